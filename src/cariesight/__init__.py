@@ -1,0 +1,62 @@
+"""Find dental caries in radiographs, and take a study from raw labels to a validated model."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from cariesight.core.errors import CariesightError as CariesightError
+    from cariesight.core.errors import InputError as InputError
+    from cariesight.core.errors import UsageError as UsageError
+    from cariesight.core.result import Result as Result
+    from cariesight.workflows.audit import audit as audit
+    from cariesight.workflows.convert import convert as convert
+    from cariesight.workflows.demo import demo as demo
+    from cariesight.workflows.detect import detect as detect
+    from cariesight.workflows.detect import detect_all as detect_all
+    from cariesight.workflows.evaluate import evaluate as evaluate
+    from cariesight.workflows.experiment import experiment as experiment
+    from cariesight.workflows.fuse import fuse as fuse
+    from cariesight.workflows.models import add_model as add_model
+    from cariesight.workflows.models import models as models
+    from cariesight.workflows.models import remove_model as remove_model
+    from cariesight.workflows.recipes import recipes as recipes
+    from cariesight.workflows.simulate import simulate as simulate
+    from cariesight.workflows.split import split as split
+    from cariesight.workflows.study import study as study
+    from cariesight.workflows.train import train as train
+
+__version__ = "0.1.0"
+
+# Each name is imported on first use, so that one image does not wait for SciPy or torch.
+_HOMES = {
+    "CariesightError": "core.errors",
+    "InputError": "core.errors",
+    "UsageError": "core.errors",
+    "Result": "core.result",
+    "audit": "workflows.audit",
+    "convert": "workflows.convert",
+    "demo": "workflows.demo",
+    "detect": "workflows.detect",
+    "detect_all": "workflows.detect",
+    "evaluate": "workflows.evaluate",
+    "experiment": "workflows.experiment",
+    "fuse": "workflows.fuse",
+    "add_model": "workflows.models",
+    "models": "workflows.models",
+    "remove_model": "workflows.models",
+    "recipes": "workflows.recipes",
+    "simulate": "workflows.simulate",
+    "split": "workflows.split",
+    "study": "workflows.study",
+    "train": "workflows.train",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'cariesight' has no attribute {name!r}")
+    return getattr(import_module(f"cariesight.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *_HOMES})

@@ -1,0 +1,75 @@
+"""Arithmetic on boxes: rows of (x0, y0, x1, y1) in pixels, origin at the top-left corner."""
+
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats: TypeAlias = NDArray[np.float64]
+Ints: TypeAlias = NDArray[np.int64]
+Bools: TypeAlias = NDArray[np.bool_]
+Box: TypeAlias = tuple[float, float, float, float]
+Size: TypeAlias = tuple[int, int]
+"""Width, then height."""
+
+
+def as_box(values: Floats) -> Box:
+    x0, y0, x1, y1 = values.tolist()
+    return x0, y0, x1, y1
+
+
+def sides(boxes: Floats) -> Floats:
+    """Width and height, (..., 2)."""
+    return boxes[..., 2:] - boxes[..., :2]
+
+
+def centres(boxes: Floats) -> Floats:
+    return (boxes[..., :2] + boxes[..., 2:]) / 2
+
+
+def around(centre: Floats, extent: Floats) -> Floats:
+    """The boxes with these centres and these widths and heights."""
+    return np.concatenate([centre - extent / 2, centre + extent / 2], axis=-1)
+
+
+def areas(boxes: Floats) -> Floats:
+    return (boxes[..., 2] - boxes[..., 0]) * (boxes[..., 3] - boxes[..., 1])
+
+
+def intersections(first: Floats, second: Floats) -> Floats:
+    """Shared area, element by element with broadcasting."""
+    low = np.maximum(first[..., :2], second[..., :2])
+    high = np.minimum(first[..., 2:], second[..., 2:])
+    extent = np.maximum(high - low, 0)
+    return extent[..., 0] * extent[..., 1]
+
+
+def iou(first: Floats, second: Floats) -> Floats:
+    """IoU element by element; pass `a[:, None]` and `b` for every pair. Empty boxes give 0."""
+    shared = intersections(first, second)
+    union = areas(first) + areas(second) - shared
+    return shared / np.where(union > 0, union, 1)
+
+
+def hull(boxes: Floats) -> Box:
+    """The smallest box around one or more boxes."""
+    return as_box(np.concatenate([boxes[:, :2].min(axis=0), boxes[:, 2:].max(axis=0)]))
+
+
+def clip(boxes: Floats, frame: Box) -> Floats:
+    return np.clip(boxes, frame[:2] * 2, frame[2:] * 2)
+
+
+def nms_groups(boxes: Floats, scores: Floats, threshold: float) -> list[Ints]:
+    """Greedy non-maximum suppression, best first.
+
+    Each group holds the index of a kept box, then those of the boxes that it suppressed.
+    """
+    groups = []
+    waiting = np.argsort(-scores, kind="stable")
+    while len(waiting):
+        taken = iou(boxes[waiting[0]], boxes[waiting]) >= threshold
+        taken[0] = True
+        groups.append(waiting[taken])
+        waiting = waiting[~taken]
+    return groups

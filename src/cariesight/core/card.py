@@ -1,0 +1,97 @@
+"""The model card: all that the runtime and a reader need to know about a bundle."""
+
+from typing import Annotated, Literal, Self, TypeAlias
+
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+from cariesight.core.estimate import Estimate
+
+Role: TypeAlias = Literal["locator", "detector"]
+DentalKind: TypeAlias = Literal["panoramic", "intraoral", "photo"]
+Share: TypeAlias = Annotated[float, Field(ge=0, le=1)]
+
+
+class _Section(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
+
+
+class Preparation(_Section):
+    """How a region of an image becomes the network's input."""
+
+    channels: Literal[1, 3]
+    span: int = Field(ge=32, le=4096)
+    """Pixels that the region's longer side is scaled to."""
+    square: bool = False
+    """Stretch the shorter side to `span` too."""
+    margin: Share = 0
+    """Added on each side of the region, as a share of its longer side."""
+    min_share: Share = 0
+    """A region is first grown to this share of the picture's width and half that of its height."""
+    multiple: int = Field(default=32, ge=1, le=128)
+    """The input's sides are multiples of this."""
+
+
+class Weights(_Section):
+    file: str = Field(pattern=r"^[\w.-]+\.onnx$")
+    sha256: str
+
+
+class ClassAccuracy(_Section):
+    truths: int
+    ap: Estimate
+    sensitivity: Estimate
+    """At the card's threshold, as are precision and false positives."""
+    precision: Estimate
+    false_positives_per_image: Estimate
+
+
+class Measurement(_Section):
+    """Accuracy on one set of images under one matching rule."""
+
+    data: str
+    split: Literal["validation", "test"]
+    """Validation data chose the weights and thresholds, so its figures flatter."""
+    rule: str
+    images: int
+    unit: Literal["image", "patient"]
+    """What the intervals resample."""
+    classes: dict[str, ClassAccuracy]
+
+
+class ModelCard(_Section):
+    """Stored as `card.json` beside the ONNX files."""
+
+    format: Literal[1] = 1
+    name: str = Field(pattern=r"^\w[\w.-]*$")
+    version: int = 1
+    role: Role
+    kind: DentalKind | None
+    """The images that a detector is for. A locator has none: its classes are kinds."""
+    classes: tuple[str, ...] = Field(min_length=1)
+    boxes: Literal["region", "lesion", "tooth"]
+    preparation: Preparation
+    nms_iou: Share
+    thresholds: dict[str, Share]
+    thresholds_from: str
+    weights: tuple[Weights, ...] = ()
+    parameters: int
+    measurements: tuple[Measurement, ...] = ()
+    """Reports quote the first."""
+    backbone: str
+    credits: tuple[str, ...] = ()
+    licence: str
+    command: str
+
+    @model_validator(mode="after")
+    def _agrees_with_itself(self) -> Self:
+        if set(self.thresholds) != set(self.classes):
+            raise ValueError("each class needs exactly one threshold")
+        if self.role == "detector" and self.kind is None:
+            raise ValueError("a detector needs a kind")
+        if self.role == "locator" and not set(self.classes) <= {"panoramic", "intraoral", "photo"}:
+            raise ValueError("a locator's classes are among panoramic, intraoral and photo")
+        return self
+
+    @property
+    def id(self) -> str:
+        return f"{self.name}@{self.version}"

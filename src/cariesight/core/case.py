@@ -1,0 +1,75 @@
+"""Labelled images, with each reader's marks kept apart."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Self
+
+from cariesight.core.boxes import Size
+from cariesight.core.errors import InputError
+from cariesight.core.findings import Findings
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Case:
+    """One image and what its readers made of it.
+
+    A reader found something, or nothing (empty findings), or rejected the image, or did not
+    look (is in neither `readings` nor `rejected_by`).
+    """
+
+    name: str
+    """The image's name as the label file gives it, with forward slashes."""
+    readings: Mapping[str, Findings]
+    path: Path | None = None
+    """Where the image file is, if it was found."""
+    size: Size | None = None
+    patient: str | None = None
+    """A pseudonym, never the id itself."""
+    rejected_by: frozenset[str] = frozenset()
+    subset: str | None = None
+    """The export's own split: train, val or test."""
+    source_id: int | str | None = None
+    """The image's id in a COCO file, which a results list refers to."""
+
+    @property
+    def findings(self) -> Findings:
+        """The only reading of the image."""
+        if len(self.readings) != 1:
+            raise InputError(
+                f"{self.name} has {len(self.readings)} readings where one is needed. "
+                "`cariesight fuse` joins several readers and leaves out rejected images."
+            )
+        (findings,) = self.readings.values()
+        return findings
+
+
+@dataclass(frozen=True, slots=True)
+class Note:
+    """Something in a label file that was mended or could not be used."""
+
+    where: str
+    """File, and line or entry."""
+    problem: str
+    mended: bool
+
+    def __str__(self) -> str:
+        return f"{self.where}: {self.problem}"
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class LabelSet:
+    """Cases with distinct names, whose findings all share `classes`."""
+
+    classes: tuple[str, ...]
+    cases: tuple[Case, ...]
+    notes: tuple[Note, ...] = ()
+    credits: tuple[str, ...] = ()
+    """Whom the data is owed to. A model card repeats it."""
+
+    @property
+    def readers(self) -> list[str]:
+        return sorted({name for case in self.cases for name in (*case.readings, *case.rejected_by)})
+
+    def with_cases(self, cases: Iterable[Case]) -> Self:
+        return replace(self, cases=tuple(cases))

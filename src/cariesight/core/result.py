@@ -1,0 +1,74 @@
+"""What `detect` says about one image."""
+
+import json
+from dataclasses import asdict, dataclass
+from typing import Any, Literal, Self, TypeAlias
+
+from cariesight.core.boxes import Box
+from cariesight.core.image import Kind
+
+Status: TypeAlias = Literal["analysed", "rejected", "error"]
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    label: str
+    score: float
+    box: Box
+    tooth: str | None = None
+    """The FDI number, where known."""
+
+
+@dataclass(frozen=True, slots=True)
+class Tooth:
+    number: str | None
+    score: float
+    box: Box
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Result:
+    """Boxes are pixels of the upright original. Only an analysed image has findings, even none."""
+
+    image: str
+    width: int | None = None
+    height: int | None = None
+    status: Status
+    kind: Kind | None = None
+    reason: str | None = None
+    """Why the image was not analysed, and what to do."""
+    region: Box | None = None
+    findings: tuple[Finding, ...] | None = None
+    """Best score first."""
+    teeth: tuple[Tooth, ...] | None = None
+    models: tuple[str, ...] = ()
+    assumed: bool = False
+    """The kind is the user's word, not the locator's."""
+
+    def __post_init__(self) -> None:
+        analysed = self.status == "analysed"
+        if analysed != (self.findings is not None) or analysed != (self.reason is None):
+            raise ValueError("an analysed image has findings; any other has a reason instead")
+
+    def to_json(self) -> str:
+        """One line of ASCII, which every console and pipe carries unharmed."""
+        return json.dumps(asdict(self))
+
+    def to_dict(self) -> dict[str, Any]:
+        fields: dict[str, Any] = json.loads(self.to_json())
+        return fields
+
+    @classmethod
+    def from_dict(cls, fields: dict[str, Any]) -> Self:
+        def boxed(key: str, item_type: type) -> tuple[Any, ...] | None:
+            if fields[key] is None:
+                return None
+            return tuple(item_type(**item | {"box": tuple(item["box"])}) for item in fields[key])
+
+        nested = {
+            "region": fields["region"] and tuple(fields["region"]),
+            "findings": boxed("findings", Finding),
+            "teeth": boxed("teeth", Tooth),
+            "models": tuple(fields["models"]),
+        }
+        return cls(**fields | nested)

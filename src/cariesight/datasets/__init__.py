@@ -1,0 +1,1 @@
+"""Operations on labelled sets, and drawn images."""

@@ -1,0 +1,1 @@
+"""What people look at: overlays, pages, tables and plots."""

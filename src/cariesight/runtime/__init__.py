@@ -1,0 +1,1 @@
+"""Bundles, their sessions and the pipeline that joins them."""
