@@ -1,0 +1,1 @@
+"""Drawn pictures, for demonstrations, tests and training. None holds a real pixel."""

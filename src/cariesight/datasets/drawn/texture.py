@@ -1,0 +1,28 @@
+"""Random fields and resampling, from which every drawn picture is made."""
+
+from typing import TypeAlias
+
+import numpy as np
+import PIL.Image
+from numpy.typing import NDArray
+
+from cariesight.core.boxes import Size
+
+Field: TypeAlias = NDArray[np.float32]
+"""One value per pixel, (rows, columns)."""
+
+
+def resized(field: Field, size: Size) -> Field:
+    picture = PIL.Image.fromarray(field.astype(np.float32, copy=False))
+    return np.array(picture.resize(size, PIL.Image.Resampling.BICUBIC))
+
+
+def clouds(rng: np.random.Generator, size: Size, across: float, down: float | None = None) -> Field:
+    """Smooth noise of about unit spread, whose blotches are so many pixels across and down."""
+    shape = int(size[1] / (down or across)) + 2, int(size[0] / across) + 2
+    return resized(rng.standard_normal(shape, np.float32), size)
+
+
+def as_bytes(brightness: NDArray[np.floating]) -> NDArray[np.uint8]:
+    """Brightness from 0 to 1 as 8-bit pixels."""
+    return (np.clip(brightness, 0, 1) * 255 + 0.5).astype(np.uint8)
