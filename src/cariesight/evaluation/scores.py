@@ -1,0 +1,120 @@
+"""AP, F1 and their companions, by class and as means, with intervals."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from cariesight.core.boxes import Floats, Ints
+from cariesight.core.estimate import Estimate
+from cariesight.evaluation.bootstrap import Replicates, Weights, replicate
+from cariesight.evaluation.curves import Ranking
+from cariesight.evaluation.matching import MatchTable
+
+_AT_THRESHOLD = ("f1", "fnr", "sensitivity", "precision", "fp_per_image")
+_NAMED_LEVELS = {"ap50": 0, "ap75": 5}
+
+
+@dataclass(frozen=True, slots=True)
+class Counts:
+    """At the threshold, and at the protocol's first level."""
+
+    truths: int
+    hits: int
+    false_alarms: int
+
+
+@dataclass(frozen=True, slots=True)
+class Scores:
+    """Metrics by name. What is undefined is None and stays out of the mean."""
+
+    mean: dict[str, Estimate]
+    classes: dict[str, dict[str, Estimate]]
+    counts: dict[str, Counts]
+
+
+def score(
+    table: MatchTable,
+    *,
+    thresholds: Mapping[str, float] | None = None,
+    units: Sequence[str] | None = None,
+    resamples: int = 0,
+    seed: int = 0,
+) -> Scores:
+    """Score a match table.
+
+    AP uses every prediction. The other metrics use those at or above their class's threshold,
+    or all where it has none. `units` names each image's patient, so that intervals resample
+    whole patients.
+    """
+    metrics = Metrics(table, thresholds)
+    units_or_images = range(table.images) if units is None else units
+    return metrics.scores(replicate(metrics, units_or_images, resamples, seed))
+
+
+def ratio(part: Ints | Floats, whole: Ints) -> Floats:
+    """NaN where the whole is zero."""
+    return part / np.where(whole > 0, whole, np.nan)
+
+
+def with_mean(by_class: Floats) -> Floats:
+    """Extend (samples, classes, metrics) by a last row: the mean of the defined values."""
+    mean = ratio(np.nansum(by_class, axis=1), (~np.isnan(by_class)).sum(axis=1))
+    return np.concatenate([by_class, mean[:, None]], axis=1)
+
+
+def by_name(replicates: Replicates, row: int, metrics: Sequence[str]) -> dict[str, Estimate]:
+    return {name: replicates[row, column].estimate() for column, name in enumerate(metrics)}
+
+
+class Metrics:
+    """The statistic that is resampled: from weights to (samples, classes and mean, metrics)."""
+
+    def __init__(self, table: MatchTable, thresholds: Mapping[str, float] | None = None) -> None:
+        self.table = table
+        self.rankings = [Ranking.of(table, label) for label in range(len(table.classes))]
+        self._named_levels = _NAMED_LEVELS if len(table.hit) > 1 else {}
+        self.names = ("ap", *self._named_levels, *_AT_THRESHOLD)
+        self._tallies = np.zeros((3, len(table.classes), table.images), np.int32)
+        for label, (name, ranking) in enumerate(zip(table.classes, self.rankings, strict=True)):
+            kept = ranking.score >= (thresholds or {}).get(name, -np.inf)
+            hits, false_alarms = kept & ranking.hit[0], kept & ranking.false_alarm[0]
+            images = ranking.true_image, ranking.image[hits], ranking.image[false_alarms]
+            self._tallies[:, label] = [np.bincount(i, minlength=table.images) for i in images]
+
+    def tally(self, weights: Weights) -> Ints:
+        """Truths, hits and false alarms at the thresholds, each (samples, classes)."""
+        tallies: Ints = np.einsum("si,kci->ksc", weights, self._tallies).astype(np.int64)
+        return tallies
+
+    def __call__(self, weights: Weights) -> Floats:
+        truths, hits, false_alarms = self.tally(weights)
+        sampled = self.table.protocol.name == "coco"
+        areas = np.full((*truths.shape, len(self.table.hit)), np.nan)
+        for label, ranking in enumerate(self.rankings):
+            areas[:, label] = ranking.average_precisions(weights, truths[:, label], sampled=sampled)
+        areas[truths == 0] = np.nan
+        by_class = [
+            areas.mean(axis=2),
+            *(areas[..., level] for level in self._named_levels.values()),
+            ratio(2 * hits, (truths + hits + false_alarms) * (truths > 0)),
+            ratio(truths - hits, truths),
+            ratio(hits, truths),
+            ratio(hits, hits + false_alarms),
+            ratio(false_alarms, weights.sum(axis=1, keepdims=True)),
+        ]
+        values = with_mean(np.stack(by_class, axis=2))
+        # A class that is merely listed must not thin out the mean of false positives.
+        used = [len(ranking.image) + len(ranking.true_image) > 0 for ranking in self.rankings]
+        if any(used):
+            values[:, -1, -1] = by_class[-1][:, used].mean(axis=1)
+        return values
+
+    def scores(self, replicates: Replicates) -> Scores:
+        classes = self.table.classes
+        counts = self._tallies.sum(axis=2).T.tolist()
+        return Scores(
+            by_name(replicates, -1, self.names),
+            {name: by_name(replicates, row, self.names) for row, name in enumerate(classes)},
+            {name: Counts(*count) for name, count in zip(classes, counts, strict=True)},
+        )
