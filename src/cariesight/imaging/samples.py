@@ -1,0 +1,90 @@
+"""Any array of samples as the pixels of an Image: 8- or 16-bit grey, or 8-bit RGB."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cariesight.core.errors import InputError
+from cariesight.core.image import Pixels
+from cariesight.imaging.limits import check_size
+
+Samples: TypeAlias = NDArray[Any]
+
+# Lossy codecs leave the channels of a grey picture this many of 255 levels apart.
+_GREY_TOLERANCE = 3
+_COLOUR_PROBES_PER_SIDE = 128
+
+
+def as_pixels(samples: Samples) -> Pixels:
+    """From (rows, columns) or (rows, columns, channels), with grey or RGB and optional alpha."""
+    _check(samples)
+    planes = np.atleast_3d(samples)
+    if planes.shape[2] in (2, 4):
+        planes = _over_black(planes[..., :-1], planes[..., -1:])
+    if planes.shape[2] == 1:
+        return np.ascontiguousarray(_grey_levels(planes[..., 0]))
+    colour = _colour_levels(planes)
+    return np.ascontiguousarray(_grey_levels(planes[..., 1]) if _is_grey(colour) else colour)
+
+
+def stretched(samples: Samples, low: float, high: float, top: int) -> Pixels:
+    """Map low..high to 0..top, which is 255 or 65535, and clip what lies outside."""
+    levels = np.subtract(samples, low, dtype=np.result_type(samples, np.float32))
+    levels *= top / (high - low) if high > low else 0
+    np.rint(levels.clip(0, top, out=levels), out=levels)
+    pixels: Pixels = levels.astype(np.min_scalar_type(top))
+    return pixels
+
+
+def _check(samples: Samples) -> None:
+    if samples.dtype.kind not in "buif":
+        raise InputError(f"the array holds {samples.dtype} values; give integers or floats")
+    if samples.ndim != 2 and (samples.ndim != 3 or not 1 <= samples.shape[2] <= 4):
+        raise InputError(
+            f"the array has shape {samples.shape}; give one image as (rows, columns) or "
+            "(rows, columns, channels), with RGB channels last"
+        )
+    check_size((samples.shape[1], samples.shape[0]))
+    if samples.dtype.kind == "f" and not np.isfinite(samples).all():
+        raise InputError("some pixels are NaN or infinite; replace them with numbers")
+
+
+def _over_black(planes: Samples, alpha: Samples) -> Samples:
+    """What a viewer shows. Uniform alpha is ignored: some programs leave it all zero."""
+    opaque = alpha.max()
+    if alpha.min() == opaque:
+        return planes
+    blended: Samples = planes * (alpha.astype(np.float32) / np.float32(opaque))
+    return blended if planes.dtype.kind == "f" else np.rint(blended).astype(planes.dtype)
+
+
+def _grey_levels(samples: Samples) -> Pixels:
+    if samples.dtype in (np.uint8, np.uint16):
+        return samples
+    if samples.dtype.kind == "b":
+        return stretched(samples, 0, 1, 255)
+    low, high = float(samples.min()), float(samples.max())
+    if samples.dtype.kind != "f" and low >= 0 and high <= 65535:
+        return samples.astype(np.uint16)
+    return stretched(samples, low, high, 65535)
+
+
+def _colour_levels(samples: Samples) -> Pixels:
+    """White is 1 for fractions, else the top of the fewest bits (8 or more) that hold the data."""
+    if samples.dtype == np.uint8:
+        return samples
+    low, high = float(samples.min()), float(samples.max())
+    if low < 0:
+        return stretched(samples, low, high, 255)
+    # Resampling can leave fractions a little over 1.
+    are_fractions = samples.dtype.kind in "bf" and high < 2
+    white = 1 if are_fractions else 2 ** max(8, int(high).bit_length()) - 1
+    return stretched(samples, 0, white, 255)
+
+
+def _is_grey(colour: Pixels) -> bool:
+    """Judged on a grid of pixels, so that the cost does not grow with the picture."""
+    down, across = (max(1, side // _COLOUR_PROBES_PER_SIDE) for side in colour.shape[:2])
+    probes = colour[::down, ::across].transpose(2, 0, 1).copy()
+    return bool(np.ptp(probes, axis=0).max() <= _GREY_TOLERANCE)
