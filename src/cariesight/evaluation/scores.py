@@ -2,14 +2,17 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import TypeAlias
 
 import numpy as np
 
-from cariesight.core.boxes import Floats, Ints
+from cariesight.core.boxes import Bools, Floats, Ints
 from cariesight.core.estimate import Estimate
 from cariesight.evaluation.bootstrap import Replicates, Weights, replicate
 from cariesight.evaluation.curves import Ranking
 from cariesight.evaluation.matching import MatchTable
+
+ByMetric: TypeAlias = dict[str, Estimate]
 
 _AT_THRESHOLD = ("f1", "fnr", "sensitivity", "precision", "fp_per_image")
 _NAMED_LEVELS = {"ap50": 0, "ap75": 5}
@@ -28,8 +31,8 @@ class Counts:
 class Scores:
     """Metrics by name. What is undefined is None and stays out of the mean."""
 
-    mean: dict[str, Estimate]
-    classes: dict[str, dict[str, Estimate]]
+    mean: ByMetric
+    classes: dict[str, ByMetric]
     counts: dict[str, Counts]
 
 
@@ -63,18 +66,33 @@ def with_mean(by_class: Floats) -> Floats:
     return np.concatenate([by_class, mean[:, None]], axis=1)
 
 
-def by_name(replicates: Replicates, row: int, metrics: Sequence[str]) -> dict[str, Estimate]:
-    return {name: replicates[row, column].estimate() for column, name in enumerate(metrics)}
+def estimates(
+    replicates: Replicates, classes: Sequence[str], metrics: Mapping[str, int]
+) -> tuple[ByMetric, dict[str, ByMetric]]:
+    """The mean row and each class's row, in the columns that `metrics` names."""
+    *by_class, mean = (
+        {name: replicates[row, column].estimate() for name, column in metrics.items()}
+        for row in range(len(classes) + 1)
+    )
+    return mean, dict(zip(classes, by_class, strict=True))
 
 
 class Metrics:
     """The statistic that is resampled: from weights to (samples, classes and mean, metrics)."""
 
-    def __init__(self, table: MatchTable, thresholds: Mapping[str, float] | None = None) -> None:
+    def __init__(
+        self,
+        table: MatchTable,
+        thresholds: Mapping[str, float] | None = None,
+        analysed: Bools | None = None,
+    ) -> None:
+        """An image that was not analysed has misses, but is no proof against false positives."""
         self.table = table
+        self.analysed = np.ones(table.images, bool) if analysed is None else analysed
         self.rankings = [Ranking.of(table, label) for label in range(len(table.classes))]
         self._named_levels = _NAMED_LEVELS if len(table.hit) > 1 else {}
-        self.names = ("ap", *self._named_levels, *_AT_THRESHOLD)
+        names = ("ap", *self._named_levels, *_AT_THRESHOLD)
+        self.columns = {name: column for column, name in enumerate(names)}
         self._tallies = np.zeros((3, len(table.classes), table.images), np.int32)
         for label, (name, ranking) in enumerate(zip(table.classes, self.rankings, strict=True)):
             kept = ranking.score >= (thresholds or {}).get(name, -np.inf)
@@ -101,7 +119,7 @@ class Metrics:
             ratio(truths - hits, truths),
             ratio(hits, truths),
             ratio(hits, hits + false_alarms),
-            ratio(false_alarms, weights.sum(axis=1, keepdims=True)),
+            ratio(false_alarms, weights[:, self.analysed].sum(axis=1, keepdims=True)),
         ]
         values = with_mean(np.stack(by_class, axis=2))
         # A class that is merely listed must not thin out the mean of false positives.
@@ -114,7 +132,6 @@ class Metrics:
         classes = self.table.classes
         counts = self._tallies.sum(axis=2).T.tolist()
         return Scores(
-            by_name(replicates, -1, self.names),
-            {name: by_name(replicates, row, self.names) for row, name in enumerate(classes)},
+            *estimates(replicates, classes, self.columns),
             {name: Counts(*count) for name, count in zip(classes, counts, strict=True)},
         )

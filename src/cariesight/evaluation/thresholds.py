@@ -9,8 +9,8 @@ from cariesight.evaluation.curves import Curve, Ranking
 from cariesight.evaluation.matching import MatchTable
 
 _WITHOUT_EVIDENCE = 0.5
-_PLATEAU_DEPTH = 0.5
-"""In standard errors of the best F1."""
+_PLATEAU_DEPTH = 1.5
+"""In standard errors of the best F1. In simulations a shallower plateau lost more on new data."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,0 +1,118 @@
+"""Tables for a paper: the same cells as text, HTML, CSV and LaTeX."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeAlias
+
+from cariesight.core.estimate import Estimate
+from cariesight.core.files import write_atomically
+
+Cell: TypeAlias = str | int | float | Estimate | None
+
+_UNDEFINED = "n/a"
+_LATEX_ESCAPES = str.maketrans(
+    {character: "\\" + character for character in "#$%&_{}"}
+    | {character: "{" + character + "}" for character in "[]*"}
+    | dict.fromkeys(range(32), " ")
+    | {
+        "\\": r"\textbackslash{}",
+        "~": r"\textasciitilde{}",
+        "^": r"\textasciicircum{}",
+        "<": r"\textless{}",
+        ">": r"\textgreater{}",
+        "|": r"\textbar{}",
+    }
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Table:
+    """In a page, `{% from "table.html" import show %}` and `{{ show(table) }}` draw it."""
+
+    title: str
+    header: Sequence[str]
+    rows: Sequence[Sequence[Cell]]
+    notes: Sequence[str] = ()
+    """Sentences that belong under the table wherever it goes."""
+    bold: frozenset[tuple[int, int]] = frozenset()
+    """Cells, as row and column, that HTML and LaTeX stress."""
+
+    def text_rows(self) -> list[list[str]]:
+        return [[cell_text(cell) for cell in row] for row in self.rows]
+
+    def latex(self) -> str:
+        """A `table` environment, which needs the booktabs and adjustbox packages."""
+        body = [
+            [
+                rf"\textbf{{{_escaped(text)}}}" if (row, column) in self.bold else _escaped(text)
+                for column, text in enumerate(texts)
+            ]
+            for row, texts in enumerate(self.text_rows())
+        ]
+        header, *rows = (" & ".join(row) + r" \\" for row in [map(_escaped, self.header), *body])
+        lines = [
+            r"% \usepackage{booktabs,adjustbox}",
+            r"\begin{table}",
+            r"\centering",
+            rf"\caption{{{_escaped(' '.join([self.title + '.', *self.notes]))}}}",
+            r"\begin{adjustbox}{max width=\linewidth}",
+            rf"\begin{{tabular}}{{{'l' * len(self.header)}}}",
+            r"\toprule",
+            header,
+            r"\midrule",
+            *rows,
+            r"\bottomrule",
+            r"\end{tabular}",
+            r"\end{adjustbox}",
+            r"\end{table}",
+        ]
+        return "\n".join(lines) + "\n"
+
+    def spreadsheet(self) -> tuple[list[str], list[list[Cell]]]:
+        """Header and rows, unrounded, with each estimate spread over value, low and high."""
+        spread = [
+            any(isinstance(row[column], Estimate) for row in self.rows)
+            for column in range(len(self.header))
+        ]
+        header = [
+            name + suffix
+            for name, wide in zip(self.header, spread, strict=True)
+            for suffix in (("", " low", " high") if wide else ("",))
+        ]
+        rows = [
+            [part for cell, wide in zip(row, spread, strict=True) for part in _parts(cell, wide)]
+            for row in self.rows
+        ]
+        return header, rows
+
+
+def write_table(table: Table, stem: Path) -> None:
+    """Write `stem`.csv and `stem`.tex. The CSV has the notes in a last column of its first row."""
+    from cariesight.reports.spreadsheet import write_csv
+
+    header, rows = table.spreadsheet()
+    if table.notes:
+        header.append("Notes")
+        rows = [[*row, None if n else " ".join(table.notes)] for n, row in enumerate(rows)]
+    write_csv(stem.with_name(stem.name + ".csv"), header, rows)
+    write_atomically(stem.with_name(stem.name + ".tex"), table.latex())
+
+
+def cell_text(cell: Cell) -> str:
+    if isinstance(cell, Estimate):
+        interval = "" if cell.low is None else f" [{cell_text(cell.low)}, {cell_text(cell.high)}]"
+        return cell_text(cell.value) + interval
+    if isinstance(cell, float):
+        return f"{cell:z.3f}"
+    return _UNDEFINED if cell is None else str(cell)
+
+
+def _parts(cell: Cell, wide: bool) -> tuple[Cell, ...]:
+    if isinstance(cell, Estimate):
+        return cell.value, cell.low, cell.high
+    return (cell, None, None) if wide else (cell,)
+
+
+def _escaped(text: str) -> str:
+    return text.translate(_LATEX_ESCAPES)
