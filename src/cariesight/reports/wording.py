@@ -14,6 +14,7 @@ KIND_NAMES = {
     "photo": "mouth photo",
 }
 NOTHING_MARKED = "That does not rule out caries: the model misses some lesions."
+UNMEASURED = "This model's accuracy has not been measured: how much it misses is unknown."
 SCORES = "A score ranks the model's marks. It is not the probability of disease."
 
 _CONTEXT = re.compile(
@@ -116,7 +117,7 @@ def cautions(
     """Each reason why the figures of `accuracy` are missing, flatter, or do not apply."""
     said = []
     if not card.measurements:
-        said.append("This model's accuracy has not been measured: how much it misses is unknown.")
+        said.append(UNMEASURED)
     elif card.measurements[0].split == "validation":
         said.append(
             "These figures come from validation images, which also served to tune the model, so "

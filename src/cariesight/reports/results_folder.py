@@ -1,0 +1,195 @@
+"""The folder that `detect --out` fills, and that lets a second run skip what is done.
+
+    report.html      an index of the images; after a run on one image, that image's report
+    summary.csv      a row for each image
+    findings.csv     a row for each finding
+    results.jsonl    a line for each image
+    per-image/       NAME.jpg (the overlay), NAME.html (the report), NAME.json (the record)
+
+The first four list the latest run in input order, then the other images in the folder.
+"""
+
+import hashlib
+import json
+import os
+import re
+import shutil
+import tempfile
+import unicodedata
+from collections.abc import Sequence
+from contextlib import ExitStack, closing
+from dataclasses import replace
+from pathlib import Path
+from types import TracebackType
+from typing import Any, Self
+
+import cariesight
+from cariesight.core.card import ModelCard
+from cariesight.core.errors import UsageError
+from cariesight.core.files import write_atomically
+from cariesight.core.image import Image
+from cariesight.core.result import Result
+from cariesight.imaging.discovery import RESULTS_MARKER
+from cariesight.reports.image_report import write_image_report
+from cariesight.reports.listing import Listing
+from cariesight.reports.wording import detector_of
+
+_PER_IMAGE = "per-image"
+_SCRATCH = ".listing-draft-"
+# What stands near the start of each folder-wide file, if it is ours.
+_SIGNATURES = {
+    "report.html": b'content="cariesight detect"',
+    "summary.csv": b"image,status,kind,",
+    "findings.csv": b"image,number,label,",
+    "results.jsonl": b'{"image": ',
+}
+
+
+def output_name(path: Path) -> str:
+    """The input's name, cut to what every file system takes, and a digest of its whole path."""
+    words = re.findall(r"\w+", unicodedata.normalize("NFC", path.stem))
+    place = os.path.normcase(os.path.join(os.path.realpath(path.parent), path.name))
+    digest = hashlib.sha256(os.fsencode(place)).hexdigest()[:12]
+    return f"{'-'.join(words)[:40] or 'image'}-{digest}"
+
+
+class ResultsFolder:
+    """A context manager. The folder-wide files are replaced only when its block ends cleanly.
+
+    `finished` and `save` may be called from several threads at once; `add` only from the thread
+    that entered. `settings` stands for all that affects a result, other than the input.
+    """
+
+    def __init__(
+        self, out: Path, *, cards: Sequence[ModelCard], threshold: float | None, settings: str
+    ) -> None:
+        self._out = out
+        self._cards = cards
+        self._threshold = threshold
+        whole = json.dumps([cariesight.__version__, threshold, settings])
+        self._settings = hashlib.sha256(whole.encode()).hexdigest()[:16]
+        self._stamps_before_reading: dict[Path, str | None] = {}
+
+    @property
+    def report(self) -> Path:
+        """The page to open first."""
+        return self._out / "report.html"
+
+    def __enter__(self) -> Self:
+        self._refuse_others_files()
+        self._out.mkdir(parents=True, exist_ok=True)
+        # A search for images passes over a marked folder, so one with the user's files is not.
+        if not any(self._out.iterdir()):
+            (self._out / RESULTS_MARKER).touch()
+        (self._out / _PER_IMAGE).mkdir(exist_ok=True)
+        (self._out / _PER_IMAGE / RESULTS_MARKER).touch()
+        for left_by_a_kill in self._out.glob(f"{_SCRATCH}*"):
+            shutil.rmtree(left_by_a_kill, ignore_errors=True)
+        with ExitStack() as stack:
+            scratch = stack.enter_context(tempfile.TemporaryDirectory("", _SCRATCH, self._out))
+            listing = Listing(Path(scratch, "listing.sqlite"), self._cards)
+            self._listing = stack.enter_context(closing(listing))
+            self._cleanup = stack.pop_all()
+        return self
+
+    def __exit__(
+        self,
+        error_type: type[BaseException] | None,
+        error: BaseException | None,
+        traceback: TracebackType | None,
+    ) -> None:
+        with self._cleanup:
+            if error is None:
+                self._write_listing()
+
+    def finished(self, path: Path) -> Result | None:
+        """The stored result, if file, settings and outputs are as they were. Never an error."""
+        stamp = self._stamp(path)
+        result, source = self._stored(_stem(path))
+        if result is None or result.status == "error" or not stamp or source["stamp"] != stamp:
+            # A file that changes while it is analysed must not pass as finished next time.
+            self._stamps_before_reading[path] = stamp
+            return None
+        return result if source["path"] == str(path) else replace(result, image=str(path))
+
+    def save(self, path: Path, result: Result, image: Image | None) -> None:
+        """Write the image's own files. Without its record, which comes last, they do not count."""
+        stamp = self._stamps_before_reading.pop(path, self._stamp(path))
+        record, page, overlay = self._files(_stem(path))
+        record.unlink(missing_ok=True)
+        card = detector_of(result, self._cards)
+        write_image_report(
+            page, overlay, result, image, name=path.name, card=card, threshold=self._threshold
+        )
+        source = {"path": str(path), "stamp": stamp}
+        write_atomically(record, json.dumps(result.to_dict() | {"source": source}) + "\n")
+
+    def add(self, path: Path, result: Result) -> None:
+        """List a finished or saved image, after those added before it."""
+        self._listing.add(_stem(path), result)
+
+    def _refuse_others_files(self) -> None:
+        if self._out.exists() and not self._out.is_dir():
+            raise UsageError(f"{self._out} is a file. --out takes a folder.")
+        for name in (*_SIGNATURES, _PER_IMAGE):
+            path = self._out / name
+            if os.path.lexists(path) and not _is_ours(path):
+                raise UsageError(
+                    f"{path} was not written by `cariesight detect`, or was changed since, and "
+                    "would be overwritten. Move it, or give --out another folder."
+                )
+
+    def _stamp(self, path: Path) -> str | None:
+        try:
+            status = path.stat()
+        except OSError:
+            return None
+        return f"{status.st_size} {status.st_mtime_ns} {self._settings}"
+
+    def _files(self, stem: str) -> list[Path]:
+        return [self._out / f"{stem}.{suffix}" for suffix in ("json", "html", "jpg")]
+
+    def _stored(self, stem: str) -> tuple[Result | None, dict[str, Any]]:
+        """A record's result and source. A damaged or incomplete set of files counts as none."""
+        record, *outputs = self._files(stem)
+        try:
+            fields = json.loads(record.read_bytes())
+            source = {key: fields["source"][key] for key in ("path", "stamp")}
+            del fields["source"]
+            result = Result.from_dict(fields)
+        except (OSError, ValueError, KeyError, TypeError):
+            return None, {}
+        return (result, source) if all(map(Path.is_file, outputs)) else (None, {})
+
+    def _write_listing(self) -> None:
+        listing = self._listing
+        with os.scandir(self._out / _PER_IMAGE) as entries:
+            for entry in entries:
+                record = re.fullmatch(r"([\w-]+)\.json", entry.name)
+                if record and (stem := f"{_PER_IMAGE}/{record[1]}") not in listing:
+                    result, source = self._stored(stem)
+                    # A mistyped path has no stamp, and is not worth listing for ever.
+                    if result and source["stamp"]:
+                        listing.add(stem, result, earlier=True)
+        listing.write_lines(self._out / "results.jsonl")
+        if only := listing.only_stem():
+            write_atomically(self.report, self._files(only)[1].read_bytes())
+        else:
+            listing.write_index(self.report, self._threshold)
+        # Last, since Windows cannot replace a file that a spreadsheet has open.
+        listing.write_summary(self._out / "summary.csv")
+        listing.write_findings(self._out / "findings.csv")
+
+
+def _stem(path: Path) -> str:
+    return f"{_PER_IMAGE}/{output_name(path)}"
+
+
+def _is_ours(path: Path) -> bool:
+    if path.name == _PER_IMAGE:
+        return path.is_dir() and ((path / RESULTS_MARKER).exists() or not any(path.iterdir()))
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        start = file.read(200)
+    return not start or _SIGNATURES[path.name] in start
