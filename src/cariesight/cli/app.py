@@ -1,6 +1,7 @@
 """The `cariesight` command: its subcommands, and errors turned into exit statuses."""
 
 import io
+import logging
 import sys
 from importlib import import_module
 from typing import Annotated
@@ -8,7 +9,7 @@ from typing import Annotated
 import typer
 
 import cariesight
-from cariesight.cli.console import note
+from cariesight.cli.console import NoteHandler, note
 from cariesight.core.errors import CariesightError, UsageError
 
 # Each is a module of this package with a function, or a group of commands, named `command`.
@@ -56,6 +57,9 @@ def main(arguments: list[str] | None = None) -> None:
         # A legacy Windows console cannot show every file name.
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
+    log = logging.getLogger("cariesight")
+    log.handlers = [NoteHandler()]
+    log.setLevel(logging.INFO)
     first_argument = next(iter(sys.argv[1:] if arguments is None else arguments), None)
     try:
         build_app(first_argument)(arguments, prog_name="cariesight")

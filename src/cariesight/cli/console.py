@@ -1,7 +1,11 @@
 """Printing: results to standard output, notes and progress to standard error."""
 
+import logging
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TypeVar
+
+T = TypeVar("T")
 
 _CONTROL_CHARACTERS = {
     code: f"\\x{code:02x}" for code in (*range(10), *range(11, 32), *range(127, 160))
@@ -21,9 +25,31 @@ def note(text: str) -> None:
     print(plain(text), file=sys.stderr)
 
 
+class NoteHandler(logging.Handler):
+    """Shows the workflows' log as notes, above a progress bar if there is one."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        note(record.getMessage())
+
+
 def say_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
     """Aligned columns, never wrapped or cut, so that a pipe gets every digit."""
     lines = [header, *rows]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     for line in lines:
         say("  ".join(map(str.ljust, line, widths)).rstrip())
+
+
+def counting(items: Iterable[T], title: str) -> Iterator[T]:
+    """The items, with a running count on standard error if that is a terminal."""
+    if not sys.stderr.isatty():
+        yield from items
+        return
+    from rich.console import Console
+    from rich.progress import Progress, SpinnerColumn, TimeElapsedColumn
+
+    columns = SpinnerColumn(), "{task.description}: {task.completed:.0f}", TimeElapsedColumn()
+    with Progress(
+        *columns, console=Console(stderr=True), transient=True, redirect_stdout=False
+    ) as bar:
+        yield from bar.track(items, description=title)

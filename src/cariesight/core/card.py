@@ -25,8 +25,11 @@ class Preparation(_Section):
     """Stretch the shorter side to `span` too."""
     margin: Share = 0
     """Added on each side of the region, as a share of its longer side."""
-    min_share: Share = 0
-    """A region is first grown to this share of the picture's width and half that of its height."""
+    min_share: tuple[Share, Share] = (0, 0)
+    """A region is first grown to these shares of the picture's width and height.
+
+    That steadies the scale where few teeth are left; (1, 1) takes the whole picture.
+    """
     multiple: int = Field(default=32, ge=1, le=128)
     """The input's sides are multiples of this."""
 
@@ -86,8 +89,8 @@ class ModelCard(_Section):
     def _agrees_with_itself(self) -> Self:
         if set(self.thresholds) != set(self.classes):
             raise ValueError("each class needs exactly one threshold")
-        if self.role == "detector" and self.kind is None:
-            raise ValueError("a detector needs a kind")
+        if (self.role == "detector") != (self.kind is not None):
+            raise ValueError("a detector needs a kind, and a locator has none")
         if self.role == "locator" and not set(self.classes) <= {"panoramic", "intraoral", "photo"}:
             raise ValueError("a locator's classes are among panoramic, intraoral and photo")
         return self

@@ -1,5 +1,10 @@
 """Errors that a user can mend. Their messages name the cause and what to do."""
 
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from pydantic import ValidationError
+
 
 class CariesightError(Exception):
     """Base of every error that the command shows without a traceback."""
@@ -11,3 +16,10 @@ class InputError(CariesightError):
 
 class UsageError(CariesightError):
     """The arguments make no sense together (exit status 2)."""
+
+
+def first_problem(error: "ValidationError") -> str:
+    """The key and the fault, in one line."""
+    problem = error.errors()[0]
+    fault = "no such key" if problem["type"] == "extra_forbidden" else problem["msg"]
+    return ": ".join(filter(None, [".".join(map(str, problem["loc"])), fault]))

@@ -1,0 +1,190 @@
+"""Assemble the locator's train.json, val.json and test.json from the public data sets.
+
+    python scripts/locator_labels.py DATA OUT [--teacher BUNDLE]
+
+Panoramic-caries marks no teeth, so it joins only when a first locator is there to model-label
+its regions. Altered copies stay with their original; drawn pictures only train.
+"""
+
+import argparse
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import PIL.Image
+import PIL.ImageOps
+from cariesight.labels.reading import read_labels
+from cariesight.labels.writing import write_labels
+from numpy.random import Generator
+
+from cariesight.core import boxes
+from cariesight.core.boxes import Box
+from cariesight.core.case import Case, LabelSet
+from cariesight.core.findings import Findings
+from cariesight.core.image import Image
+from cariesight.datasets.drawn.clutter import draw_non_dental
+from cariesight.datasets.splits import hold_out
+from cariesight.imaging.borders import content_frame
+from cariesight.imaging.prepare import Scene
+from cariesight.imaging.reading import read_image
+from cariesight.runtime.bundle import Bundle
+from cariesight.runtime.model import Model
+
+KINDS = ("panoramic", "intraoral", "photo")
+PACKS = {
+    "panoramic-teeth": "panoramic",
+    "panoramic-caries": "panoramic",
+    "bitewing-crowns": "intraoral",
+    "photo-mouths": "photo",
+    "photo-caries": "photo",
+}
+CREDITS = (
+    "UFBA-425 (doi 10.6084/m9.figshare.29827475), Apache-2.0",
+    "Dental Caries Detection v1 by disproje (Roboflow), CC BY 4.0; its regions are model-labelled",
+    "Bitewings from the repository howard-hihihi/Teeth-Unet, CC BY 4.0",
+    "DentalAI by Pawan Valluri, CC BY 4.0",
+    "Mouth photos by the CAV-TEE Research Team, CC BY 4.0",
+    "ImageNet and COCO samples, under their own terms, as background only",
+    "Pictures drawn by cariesight, in training only",
+)
+TURN = PIL.Image.Transpose
+Marked = tuple[PIL.Image.Image, str | None, Box | None]
+"""A picture, its kind if it is dental, and its region."""
+
+
+def located(case: Case, kind: str | None, region: Box | None) -> Case:
+    findings = Findings.empty(KINDS, case.size)
+    if kind and region:
+        findings = Findings(
+            np.array([region], float), np.array([KINDS.index(kind)]), KINDS, case.size
+        )
+    return replace(case, readings={"truth": findings}, subset=None, source_id=None)
+
+
+def region_of(case: Case, pack: str, teacher: Model | None) -> Box | None:
+    marks = case.findings.boxes
+    if pack == "bitewing-crowns":
+        return (0, 0, *case.size)
+    if pack == "panoramic-caries":
+        image = read_image(case.path)
+        frame = content_frame(image)
+        found = teacher.find(image, Scene(frame, frame), threshold=0.001)
+        marks = np.concatenate([marks, found.boxes[found.labels == KINDS.index("panoramic")][:1]])
+    return boxes.hull(marks) if len(marks) else None
+
+
+def originals(data: Path, split: str, teacher: Model | None) -> LabelSet:
+    cases = []
+    for pack, kind in PACKS.items():
+        if pack == "panoramic-caries" and (teacher is None or split == "test"):
+            continue
+        for case in read_labels(data / pack / f"{split}.json").cases:
+            region = region_of(case, pack, teacher)
+            # A toothless jaw is still a dental image: it has no box, but is no background.
+            if region or Path(case.name).name.startswith("other-"):
+                cases.append(located(replace(case, name=f"{pack}/{case.name}"), kind, region))
+    return LabelSet(KINDS, tuple(cases), credits=CREDITS)
+
+
+def altered_panoramics(
+    picture: PIL.Image.Image, region: Box, random: Generator
+) -> Iterator[Marked]:
+    x0, y0, x1, y1 = region
+    width, height = picture.size
+    choice = random.integers(6)
+    # Findings on a negative or a turned picture would be wrong, so these must be refused.
+    if choice == 0:
+        yield PIL.ImageOps.invert(picture), None, None
+    elif choice == 1:
+        turn = (TURN.ROTATE_90, TURN.ROTATE_180, TURN.ROTATE_270)[random.integers(3)]
+        yield picture.transpose(turn), None, None
+    elif choice == 2:  # Bone without teeth stands in for radiographs of the rest of the body.
+        sides = [
+            (0, 0, width, y0),
+            (0, y1, width, height),
+            (0, 0, x0, height),
+            (x1, 0, width, height),
+        ]
+        yield (
+            picture.crop(max(random.permutation(sides)[:2].tolist(), key=_shorter_side)),
+            None,
+            None,
+        )
+    elif choice == 3:  # Cut close around the teeth.
+        left, top, right, bottom = np.rint(
+            region + random.uniform(0, 0.7, 4) * (np.array([0, 0, width, height]) - region)
+        )
+        yield (
+            picture.crop((left, top, right, bottom)),
+            "panoramic",
+            (x0 - left, y0 - top, x1 - left, y1 - top),
+        )
+    elif choice == 4:  # Part of a screenshot.
+        size = np.rint(picture.size * random.uniform((1.05, 1.2), (1.6, 2))).astype(int)
+        screen = PIL.Image.fromarray(draw_non_dental(int(random.integers(2**31))).pixels).resize(
+            tuple(size)
+        )
+        left, top = random.integers(size - picture.size).tolist()
+        screen.paste(picture, (left, top))
+        yield screen, "panoramic", (x0 + left, y0 + top, x1 + left, y1 + top)
+
+
+def _shorter_side(box: Box) -> float:
+    return min(box[2] - box[0], box[3] - box[1])
+
+
+def altered(case: Case, random: Generator) -> Iterator[Marked]:
+    picture = PIL.Image.open(case.path)
+    kind = next(iter(case.findings.names), None)
+    if kind == "panoramic":
+        yield from altered_panoramics(picture, boxes.hull(case.findings.boxes), random)
+    elif kind == "intraoral":  # Other sensors have no round corners, and are held either way.
+        inset = random.uniform(0.04, 0.22, 4) * np.tile(picture.size, 2) * (1, 1, -1, -1)
+        picture = picture.crop(tuple(inset + (0, 0, *picture.size)))
+        picture = picture.rotate(90 * int(random.integers(4)), expand=True)
+        yield picture, kind, (0, 0, *picture.size)
+    elif kind is None and random.random() < 0.25:  # Grey must not mean radiograph.
+        yield picture.convert("L"), None, None
+
+
+def drawn() -> Iterator[Marked]:
+    def picture(image: Image) -> PIL.Image.Image:
+        return PIL.Image.fromarray(image.pixels)
+
+    for seed in range(240):
+        yield picture(draw_non_dental(seed)), None, None
+
+
+def saved(pictures: Iterator[Marked], folder: Path) -> Iterator[Case]:
+    folder.mkdir(parents=True, exist_ok=True)
+    for number, (picture, kind, region) in enumerate(pictures):
+        path = folder / f"{folder.name}-{number}.jpg"
+        picture.save(path, quality=92)
+        yield located(Case(path.name, {}, path, picture.size), kind, region)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("out", type=Path)
+    parser.add_argument("--teacher", type=Path)
+    options = parser.parse_args()
+    teacher = Bundle.open(options.teacher).load(threads=1) if options.teacher else None
+    random = np.random.default_rng(0)
+
+    # Held out first without panoramic-caries, so that the teacher has seen no validation image.
+    train, validation = hold_out(originals(options.data, "train", None), 0.1, seed=0)
+    if teacher:
+        everything = originals(options.data, "train", teacher).cases
+        extra = [case for case in everything if case.name.startswith("panoramic-caries")]
+        train = train.with_cases([*train.cases, *extra])
+    copies = (copy for case in train.cases for copy in altered(case, random))
+    added = [*saved(copies, options.out / "altered"), *saved(drawn(), options.out / "drawn")]
+    write_labels(train.with_cases([*train.cases, *added]), options.out / "train.json")
+    write_labels(validation, options.out / "val.json")
+    write_labels(originals(options.data, "test", None), options.out / "test.json")
+
+
+if __name__ == "__main__":
+    main()

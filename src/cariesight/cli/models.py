@@ -1,0 +1,37 @@
+"""`cariesight models`."""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import cariesight
+from cariesight.cli.console import note, say
+from cariesight.cli.options import AsJson
+from cariesight.reports.model_card import card_summary
+
+command = typer.Typer(help="Show the models in use and their cards; add or remove one.")
+
+
+@command.callback(invoke_without_command=True)
+def show(context: typer.Context, as_json: AsJson = False) -> None:
+    if context.invoked_subcommand:
+        return
+    for bundle in cariesight.models():
+        fields = bundle.card.model_dump(mode="json") | {"folder": str(bundle.folder)}
+        say(json.dumps(fields) if as_json else card_summary(bundle.card) + "\n")
+
+
+@command.command()
+def add(folder: Annotated[Path, typer.Argument(help="A folder that `train` wrote.")]) -> None:
+    """Install a model. It takes over the role and kind of image that its card names."""
+    bundle = cariesight.add_model(folder)
+    note(f"Installed {bundle.card.id} in {bundle.folder}.")
+
+
+@command.command()
+def remove(name: Annotated[str, typer.Argument(help="The name of an added model.")]) -> None:
+    """Delete an added model."""
+    cariesight.remove_model(name)
+    note(f"Removed {name}.")

@@ -1,0 +1,66 @@
+"""The one way from an image to a network's input, in training and in use."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import PIL.Image
+from numpy.typing import NDArray
+
+from cariesight.core import boxes
+from cariesight.core.boxes import Box, Floats
+from cariesight.core.card import Preparation
+from cariesight.core.image import Image
+from cariesight.core.warp import Warp
+
+Planes = NDArray[np.float32]
+"""(channels, rows, columns)."""
+
+
+@dataclass(frozen=True, slots=True)
+class Scene:
+    """Where to look in an image."""
+
+    frame: Box
+    """The picture without its border."""
+    region: Box
+    """The teeth, or the frame again where they are not known."""
+
+    def grown(self, min_share: tuple[float, float]) -> Floats:
+        """The region, at least this share of the frame in size, and slid back inside it."""
+        frame, region = np.array(self.frame), np.array(self.region)
+        extent = np.maximum(boxes.sides(region), boxes.sides(frame) * min_share)
+        centre = np.clip(boxes.centres(region), frame[:2] + extent / 2, frame[2:] - extent / 2)
+        return boxes.around(centre, extent)
+
+    def window(self, margin: float, min_share: tuple[float, float]) -> Floats:
+        """What a network sees: the grown region and its margin."""
+        region = self.grown(min_share)
+        reach = margin * boxes.sides(region).max() * np.array([-1, -1, 1, 1])
+        return boxes.clip(region + reach, self.frame)
+
+
+def view_of(image: Image, scene: Scene, preparation: Preparation) -> Warp:
+    """The map from the image to the network's input."""
+    window = scene.window(preparation.margin, preparation.min_share)
+    extent = boxes.sides(scene.grown(preparation.min_share))
+    zoom = preparation.span / (extent if preparation.square else extent.max())
+    cells = np.maximum(np.rint(boxes.sides(window) * zoom / preparation.multiple), 1)
+    width, height = (cells * preparation.multiple).astype(int).tolist()
+    return Warp.crop(image.size, boxes.as_box(window), (width, height))
+
+
+def prepare(image: Image, view: Warp, channels: int) -> Planes:
+    """Crop, resize and standardise, so that neither bit depth nor exposure matters."""
+    picture = PIL.Image.fromarray(image.pixels)
+    window = boxes.clip(
+        np.array(view.window) * np.tile(image.pixel_scale, 2), (0, 0, *picture.size)
+    )
+    # Pillow's quick first reduction does not take 16-bit pictures.
+    gap = 2.0 if image.pixels.dtype == np.uint8 else None
+    picture = picture.resize(view.target, PIL.Image.Resampling.BILINEAR, boxes.as_box(window), gap)
+    if channels == 1 and not image.is_grey:
+        picture = picture.convert("L")
+    planes = np.atleast_3d(np.asarray(picture)).transpose(2, 0, 1).astype(np.float32, order="C")
+    planes -= planes.mean()
+    planes /= max(float(planes.std()), 1e-3)
+    return planes if len(planes) == channels else planes.repeat(channels, axis=0)

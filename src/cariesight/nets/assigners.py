@@ -1,0 +1,50 @@
+"""Deciding which locations of a feature map answer for which object."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from cariesight.nets.contract import Batch
+
+
+class SoftTargets(NamedTuple):
+    scores: Tensor
+    """(B, N, classes): 1 at an object's most central location, fading outwards."""
+    score_weights: Tensor
+    """(B, N, classes): 0 on ignored objects, else 1."""
+    boxes: Tensor
+    """(B, N, 4): the object that each location is most central to."""
+    box_weights: Tensor
+    """(B, N): sums to 1 over each object's locations, so small objects count as much as large."""
+
+
+def gaussian_targets(
+    points: Tensor, stride: int, batch: Batch, classes: int, spread: float
+) -> SoftTargets:
+    """A bell over each box, its deviation `spread` times the box's side.
+
+    Readers draw lesions loosely, so a hard edge between object and background would teach noise.
+    The bell is never narrower than the grid, so the smallest lesion still has a location.
+    """
+    centres = (batch.boxes[..., :2] + batch.boxes[..., 2:]) / 2
+    deviations = ((batch.boxes[..., 2:] - batch.boxes[..., :2]) * spread).clamp(min=stride / 2)
+    offsets = (points[None, :, None] - centres[:, None]) / deviations[:, None]
+    distances = offsets.square().sum(-1)
+    bells = torch.exp((distances.amin(1, keepdim=True) - distances) / 2)
+    bells = bells * ((bells > 0.02) & (batch.labels >= 0)[:, None])
+    learnt = bells * ~batch.ignored[:, None]
+
+    of_class = functional.one_hot(batch.labels.clamp(min=0), classes)[:, None]
+    scores = (learnt[..., None] * of_class).amax(2)
+    unknown = ((bells - learnt)[..., None] * of_class).amax(2) > scores
+
+    height, owner = learnt.max(2)
+    totals = torch.zeros_like(centres[..., 0]).scatter_add(1, owner, height)
+    return SoftTargets(
+        scores=scores,
+        score_weights=(~unknown).float(),
+        boxes=batch.boxes.gather(1, owner[..., None].expand(-1, -1, 4)),
+        box_weights=height / totals.gather(1, owner).clamp(min=1e-6),
+    )

@@ -1,0 +1,47 @@
+"""What every network promises to the training loop and to export."""
+
+from abc import ABC, abstractmethod
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+
+class Batch:
+    """Images with their objects, padded to the same count M, which is at least 1.
+
+    A plain class, because Fabric's mixed precision would round the boxes in a dataclass or tuple.
+    """
+
+    def __init__(self, images: Tensor, boxes: Tensor, labels: Tensor, ignored: Tensor) -> None:
+        self.images = images
+        """(B, channels, H, W)."""
+        self.boxes = boxes
+        """(B, M, 4) as x0, y0, x1, y1 in input pixels."""
+        self.labels = labels
+        """(B, M) class indices; -1 marks padding."""
+        self.ignored = ignored
+        """(B, M): objects that are neither to be learnt nor to count as background."""
+
+    def to(self, device: torch.device) -> "Batch":
+        images = self.images.to(device, memory_format=torch.channels_last)
+        return Batch(images, *(part.to(device) for part in (self.boxes, self.labels, self.ignored)))
+
+
+class Candidates(NamedTuple):
+    """Decoded, before any threshold or suppression."""
+
+    boxes: Tensor
+    """(B, N, 4) as x0, y0, x1, y1 in input pixels."""
+    scores: Tensor
+    """(B, N, classes) in [0, 1]."""
+
+
+class Network(nn.Module, ABC):
+    @abstractmethod
+    def forward(self, images: Tensor) -> Candidates:
+        """Candidates for (B, channels, H, W) images whose sides are multiples of 32."""
+
+    @abstractmethod
+    def losses(self, batch: Batch) -> dict[str, Tensor]:
+        """Named, weighted scalars, finite even when the batch holds no object."""

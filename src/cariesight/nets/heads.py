@@ -1,0 +1,76 @@
+"""Heads: from feature maps to candidates, and to losses."""
+
+import math
+from abc import ABC, abstractmethod
+
+import torch
+from torch import Tensor, nn
+from torchvision.ops import generalized_box_iou_loss
+
+from cariesight.nets.assigners import gaussian_targets
+from cariesight.nets.contract import Batch, Candidates
+from cariesight.nets.losses import quality_focal
+from cariesight.nets.necks import conv_block
+
+
+class Head(nn.Module, ABC):
+    @abstractmethod
+    def forward(self, pyramid: list[Tensor]) -> Candidates: ...
+
+    @abstractmethod
+    def losses(self, pyramid: list[Tensor], batch: Batch) -> dict[str, Tensor]: ...
+
+
+def grid_points(features: Tensor, stride: int) -> Tensor:
+    """(H x W, 2): the centre of each cell, as x, y in input pixels."""
+    rows, columns = (torch.arange(side, device=features.device) for side in features.shape[-2:])
+    y, x = torch.meshgrid(rows, columns, indexing="ij")
+    return (torch.stack([x, y], dim=-1).reshape(-1, 2).float() + 0.5) * stride
+
+
+class GaussianHead(Head):
+    """One box and a score per class at each location of one feature map."""
+
+    _PRIOR = 0.02
+    _CELLS_PER_BOX = 4
+
+    def __init__(
+        self, width: int, classes: int, stride: int, spread: float, box_weight: float
+    ) -> None:
+        super().__init__()
+        self.stride, self.spread, self.box_weight = stride, spread, box_weight
+        self.tower = conv_block(width, width, 3)
+        self.classify = nn.Conv2d(width, classes, 1)
+        self.regress = nn.Conv2d(width, 4, 1)
+        for layer, bias in ((self.classify, math.log(self._PRIOR)), (self.regress, 0.0)):
+            assert layer.bias is not None
+            nn.init.normal_(layer.weight, std=0.01)
+            nn.init.constant_(layer.bias, bias)
+
+    def forward(self, pyramid: list[Tensor]) -> Candidates:
+        _, boxes, logits = self._predict(pyramid)
+        return Candidates(boxes, logits.sigmoid())
+
+    def losses(self, pyramid: list[Tensor], batch: Batch) -> dict[str, Tensor]:
+        points, boxes, logits = self._predict(pyramid)
+        targets = gaussian_targets(points, self.stride, batch, logits.shape[-1], self.spread)
+        score_loss = quality_focal(logits, targets.scores) * targets.score_weights
+        owned = targets.box_weights > 0
+        weights = targets.box_weights[owned]
+        box_loss = generalized_box_iou_loss(boxes[owned], targets.boxes[owned]) * weights
+        return {
+            "score": score_loss.sum() / targets.scores.sum().clamp(min=len(logits)),
+            "box": self.box_weight * box_loss.sum() / weights.sum().clamp(min=1),
+        }
+
+    def _predict(self, pyramid: list[Tensor]) -> tuple[Tensor, Tensor, Tensor]:
+        """Points, boxes and class logits, in float32 whatever the precision of the layers."""
+        (features,) = pyramid
+        features = self.tower(features)
+        logits = self.classify(features).flatten(2).transpose(1, 2).float()
+        shape = self.regress(features).flatten(2).transpose(1, 2).float()
+        points = grid_points(features, self.stride)
+        # Offsets are in box sides, so a speck and a whole jaw are learnt on one scale.
+        half = shape[..., 2:].clamp(max=6).exp() * (self.stride * self._CELLS_PER_BOX / 2)
+        centres = points + shape[..., :2] * half
+        return points, torch.cat([centres - half, centres + half], dim=-1), logits

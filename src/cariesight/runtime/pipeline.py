@@ -1,0 +1,124 @@
+"""The one way through for every image: read, locate, crop, detect, map back."""
+
+import hashlib
+import threading
+from collections.abc import Sequence
+from functools import partial
+from typing import get_args
+
+import numpy as np
+
+from cariesight.core import boxes
+from cariesight.core.boxes import Box, Floats
+from cariesight.core.card import DentalKind
+from cariesight.core.errors import InputError, UsageError
+from cariesight.core.image import Image
+from cariesight.core.result import Finding, Result
+from cariesight.imaging.reading import ImageSource, read_image
+from cariesight.runtime.bundle import Bundle
+from cariesight.runtime.locating import locate
+from cariesight.runtime.model import Model
+
+# A JPEG is never reduced below this, so that any usual radiograph is decoded whole.
+_LEAST_DECODED_SIDE = 2000
+_MOST_ENLARGEMENT = 4
+
+_BLANK = "The image is blank. Check the exposure or the export."
+_NOT_DENTAL = (
+    "This was not recognised as a dental radiograph or a mouth photo. If it is one, check that it "
+    "is whole and upright, with the teeth bright, or name its kind with --assume."
+)
+_TOO_SMALL = "The teeth have too few pixels to show a lesion. Export the image at its full size."
+_NO_MODEL = (
+    "This is {}, for which no model is installed. Make one with `cariesight train`, and give it "
+    "with --model or `cariesight models add`."
+)
+_KINDS = {
+    "panoramic": "a panoramic radiograph",
+    "intraoral": "an intraoral radiograph (a bitewing or periapical)",
+    "photo": "a mouth photo",
+}
+
+
+class Pipeline:
+    """A locator and a detector for each kind that has one. Threads may share it."""
+
+    def __init__(self, bundles: Sequence[Bundle], threads: int) -> None:
+        self.cards = [bundle.card for bundle in bundles]
+        self._bundles = {bundle.card.kind or bundle.card.role: bundle for bundle in bundles}
+        self._threads = threads
+        self._models: dict[str, Model] = {}
+        self._loading = threading.Lock()
+        self._min_side = max(_LEAST_DECODED_SIDE, *(2 * c.preparation.span for c in self.cards))
+
+    @property
+    def fingerprint(self) -> str:
+        """Changes whenever a model or its card does."""
+        return hashlib.sha256(repr(self.cards).encode()).hexdigest()
+
+    def run(
+        self, source: ImageSource, name: str, threshold: float | None, assume: DentalKind | None
+    ) -> tuple[Result, Image | None]:
+        """The result, and the image if it could be read."""
+        try:
+            image = read_image(source, min_side=self._min_side)
+        except InputError as error:
+            cause = str(error)
+            reason = f"{cause[:1].upper()}{cause[1:].rstrip('.')}."
+            return Result(image=name, status="error", reason=reason), None
+        return self.analyse(image, name, threshold, assume), image
+
+    def analyse(
+        self, image: Image, name: str, threshold: float | None, assume: DentalKind | None
+    ) -> Result:
+        result = partial(Result, image=name, width=image.size[0], height=image.size[1])
+        locator = self._model("locator")
+        location = locate(locator, image, assume)
+        if location is None or location.kind == "other":
+            reason = _NOT_DENTAL if location else _BLANK
+            return result(status="rejected", kind="other", reason=reason, models=(locator.card.id,))
+
+        kind, scene = location.kind, location.scene
+        result = partial(
+            result, kind=kind, region=_rounded(np.array(scene.region)), assumed=bool(assume)
+        )
+        rejected = partial(result, status="rejected", models=(locator.card.id,))
+        if kind not in self._bundles:
+            return rejected(reason=_NO_MODEL.format(_KINDS[kind]))
+        detector = self._model(kind)
+        preparation = detector.card.preparation
+        if (
+            boxes.sides(scene.grown(preparation.min_share)).max() * _MOST_ENLARGEMENT
+            < preparation.span
+        ):
+            return rejected(reason=_TOO_SMALL)
+
+        found = detector.find(image, scene, threshold)
+        assert found.scores is not None
+        findings = tuple(
+            Finding(label, round(score, 4), _rounded(box))
+            for label, score, box in zip(
+                found.names, found.scores.tolist(), found.boxes, strict=True
+            )
+        )
+        models = (locator.card.id, detector.card.id)
+        return result(status="analysed", findings=findings, teeth=(), models=models)
+
+    def _model(self, job: str) -> Model:
+        """Loaded on first use, so that one image waits only for the models that it needs."""
+        with self._loading:
+            if job not in self._models:
+                self._models[job] = self._bundles[job].load(self._threads)
+            return self._models[job]
+
+
+def check_options(threshold: float | None, assume: str | None) -> None:
+    if threshold is not None and not 0 <= threshold <= 1:
+        raise UsageError(f"The threshold is a score from 0 to 1, not {threshold:g}.")
+    if assume not in (None, *get_args(DentalKind)):
+        raise UsageError(f"The kind to assume is one of: {', '.join(get_args(DentalKind))}.")
+
+
+def _rounded(box: Floats) -> Box:
+    # Adding zero turns -0.0 into 0.0.
+    return boxes.as_box(box.round(1) + 0.0)

@@ -1,0 +1,67 @@
+"""The three parts of a run's data: to train on, to choose by, and to report on."""
+
+import logging
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from cariesight.core.case import LabelSet
+from cariesight.core.errors import InputError
+from cariesight.datasets.splits import hold_out, refuse_leaks
+
+log = logging.getLogger("cariesight")
+
+
+@dataclass(frozen=True)
+class Data:
+    """Leak-free parts with the same classes and one reading of each image."""
+
+    name: str
+    train: LabelSet
+    validation: LabelSet
+    test: LabelSet
+
+
+def divide(
+    name: str, labels: LabelSet, given: Mapping[str, LabelSet], share: float, seed: int
+) -> Data:
+    """`given` may hold "val" and "test". Otherwise the labels' own split counts."""
+    labels = _readable(labels)
+    parts = {
+        subset: labels.with_cases(c for c in labels.cases if (c.subset or "train") == subset)
+        for subset in ("train", "val", "test")
+    } | {subset: _readable(part) for subset, part in given.items()}
+    refuse_leaks(parts)
+    if not parts["val"].cases:
+        parts["train"], parts["val"] = hold_out(parts["train"], share, seed)
+
+    marked = {label for case in parts["train"].cases for label in case.findings.names}
+    classes = tuple(label for label in labels.classes if label in marked)
+    if unmarked := [label for label in labels.classes if label not in marked]:
+        log.warning("No training image shows %s; the model will lack it.", ", ".join(unmarked))
+    train, validation, test = (_under(classes, part) for part in parts.values())
+    for role, part in (("training", train), ("validation", validation)):
+        if not any(len(case.findings) for case in part.cases):
+            raise InputError(f"None of the {len(part.cases)} {role} images has a labelled object.")
+    return Data(name, train, validation, test)
+
+
+def _readable(labels: LabelSet) -> LabelSet:
+    """Without the images that nobody could read, which are not healthy ones."""
+    read = [case for case in labels.cases if case.readings]
+    if left_out := len(labels.cases) - len(read):
+        log.warning("%d images that were rejected or not read are left out.", left_out)
+    return labels.with_cases(read)
+
+
+def _under(classes: tuple[str, ...], labels: LabelSet) -> LabelSet:
+    position = {label.casefold(): index for index, label in enumerate(classes)}
+    new_labels = np.array(
+        [position.get(label.casefold(), -1) for label in labels.classes], np.int64
+    )
+    cases = tuple(
+        replace(case, readings={"truth": case.findings.relabelled(classes, new_labels)})
+        for case in labels.cases
+    )
+    return replace(labels, classes=classes, cases=cases)

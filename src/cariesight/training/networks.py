@@ -1,0 +1,18 @@
+"""Putting a recipe's network together. Nothing else in training knows its parts."""
+
+from cariesight.nets.backbones import Backbone
+from cariesight.nets.contract import Network
+from cariesight.nets.dense import Dense
+from cariesight.nets.heads import GaussianHead
+from cariesight.nets.necks import TopDown
+from cariesight.training.recipe import Recipe
+
+
+def build_network(recipe: Recipe, classes: int, *, pretrained: bool) -> Network:
+    backbone = Backbone(recipe.backbone, recipe.strides, recipe.channels or 1, pretrained)
+    head = GaussianHead(recipe.width, classes, recipe.strides[0], recipe.spread, recipe.box_weight)
+    return Dense(backbone, TopDown(backbone.widths, recipe.width), head)
+
+
+def count_parameters(network: Network) -> int:
+    return sum(parameter.numel() for parameter in network.parameters())

@@ -1,0 +1,121 @@
+"""Recipes: every setting of a training run, as one flat TOML file."""
+
+import json
+import re
+import tomllib
+from collections.abc import Mapping
+from itertools import pairwise
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+
+from cariesight.core.card import DentalKind, Role, Share
+from cariesight.core.errors import UsageError, first_problem
+
+BUILT_IN = Path(__file__).with_name("recipes")
+
+Positive = Annotated[float, Field(gt=0)]
+Count = Annotated[int, Field(gt=0)]
+Ratio = Annotated[float, Field(ge=1)]
+
+
+class Recipe(BaseModel):
+    """docs/training.md explains each key. Those left at None are derived from the data."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    name: str = Field(pattern=r"^\w[\w.-]*$")
+    version: Count = 1
+    description: str = ""
+    role: Role = "detector"
+    kind: DentalKind | None = None
+    boxes: Literal["region", "lesion", "tooth"] = "lesion"
+    licence: str = "Not stated"
+
+    backbone: str = "mobilenetv4_conv_small.e2400_r224_in1k"
+    pretrained: bool = True
+    start_from: str | None = None
+    strides: tuple[int, ...] = Field(default=(8, 16), min_length=1)
+    width: Count = 48
+    spread: Positive = 0.2
+    box_weight: Positive = 1.0
+
+    channels: Literal[1, 3] | None = None
+    span: int | None = Field(default=None, ge=32, le=4096)
+    square: bool = False
+    margin: Share = 0.05
+    min_share: tuple[Share, Share] | None = None
+    patch: int | None = Field(default=None, ge=64, le=4096, multiple_of=32)
+
+    on_object: Share = 0.6
+    flip_across: Share = 0.5
+    flip_down: Share = 0.5
+    degrees: float = Field(default=12, ge=0, le=180)
+    zoom: Ratio = 1.3
+    stretch: Ratio = 1.15
+    gamma: Ratio = 1.6
+    contrast: Ratio = 1.3
+    sharpness: Share = 0.5
+    noise: Share = 0.08
+    tint: Share = 0.05
+    grey: Share = 0.0
+
+    steps: Count | None = None
+    minutes: Positive | None = None
+    batch: int = Field(default=16, ge=2)
+    learning_rate: Positive = 2e-3
+    weight_decay: float = Field(default=0.05, ge=0)
+    precision: Literal["32-true", "16-mixed", "bf16-mixed"] | None = None
+    seed: int = Field(default=0, ge=0)
+
+    validation_share: float = Field(default=0.15, gt=0, lt=1)
+    validations: Count = 8
+    ious: tuple[Annotated[float, Field(gt=0, le=1)], ...] = Field(default=(0.3, 0.5), min_length=1)
+    nms_iou: Share = 0.2
+
+    @model_validator(mode="after")
+    def _can_run(self) -> Self:
+        if self.steps is None and self.minutes is None:
+            raise ValueError("set steps or minutes")
+        if any(2 * fine != coarse for fine, coarse in pairwise(self.strides)):
+            raise ValueError("each of strides must be twice the one before")
+        return self
+
+    def changed(self, settings: Mapping[str, Any]) -> "Recipe":
+        return _validated(self.model_dump() | dict(settings), self.name)
+
+    def to_toml(self) -> str:
+        # For flat keys with numbers, strings and lists, JSON's spelling is also TOML's.
+        settings = self.model_dump(exclude_none=True).items()
+        return "".join(
+            f"{key} = {json.dumps(value, ensure_ascii=False)}\n" for key, value in settings
+        )
+
+
+def built_in_names() -> list[str]:
+    return sorted(path.stem for path in BUILT_IN.glob("*.toml"))
+
+
+def load_recipe(name_or_file: str) -> Recipe:
+    built_in = name_or_file in built_in_names()
+    path = BUILT_IN / f"{name_or_file}.toml" if built_in else Path(name_or_file)
+    if not path.is_file():
+        raise UsageError(
+            f"{name_or_file} is neither a recipe file nor one of: {', '.join(built_in_names())}."
+        )
+    return _validated({"name": re.sub(r"\W+", "-", path.stem)} | read_toml(path), name_or_file)
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except ValueError as error:
+        raise UsageError(f"{path} is not valid UTF-8 TOML: {error}") from error
+
+
+def _validated(settings: dict[str, Any], source: str) -> Recipe:
+    try:
+        return Recipe.model_validate(settings)
+    except ValidationError as error:
+        raise UsageError(f"Recipe {source}: {first_problem(error)}.") from error

@@ -1,0 +1,178 @@
+"""One run, from labelled cases to a bundle."""
+
+import hashlib
+import json
+import logging
+from collections.abc import Sequence
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+import torch
+from rich.console import Console
+from rich.progress import Progress as ProgressBar
+
+from cariesight.core.card import ModelCard
+from cariesight.core.errors import InputError, UsageError
+from cariesight.core.files import write_atomically
+from cariesight.evaluation.thresholds import best_f1_thresholds
+from cariesight.nets.contract import Network
+from cariesight.runtime.bundle import CARD, Bundle
+from cariesight.runtime.model import Model
+from cariesight.runtime.registry import bundles_in_use, find_bundle
+from cariesight.runtime.session import open_session, usable_cores
+from cariesight.training import measuring
+from cariesight.training.checkpoint import Checkpoint
+from cariesight.training.data import Data
+from cariesight.training.export import export, load_weights, torch_forward
+from cariesight.training.loop import Trainer
+from cariesight.training.monitor import Monitor
+from cariesight.training.networks import build_network, count_parameters
+from cariesight.training.recipe import Recipe
+from cariesight.training.sampling import PatchBatches
+from cariesight.training.store import store_views
+from cariesight.training.survey import Example, preparation_of, settle, survey
+
+CHECKPOINT = "checkpoint.safetensors"
+log = logging.getLogger("cariesight")
+
+
+def run(recipe: Recipe, data: Data, out: Path, command: str, show_progress: bool) -> Bundle:
+    """Train, or go on from the checkpoint in `out`, and write the bundle there."""
+    identity = _identity(recipe, data)
+    checkpoint = _checkpoint_in(out, identity)
+    with ProgressBar(
+        console=Console(stderr=True), transient=True, disable=not show_progress
+    ) as bar:
+        locator = _locator() if recipe.role == "detector" else None
+        training, validation, test = (
+            survey(bar.track(part.cases, description="Reading"), locator, recipe)
+            for part in (data.train, data.validation, data.test)
+        )
+        recipe = settle(recipe, training)
+        log.info(
+            "%d images train and %d validate; regions are scaled to %d px, patches are %d px.",
+            *(len(training), len(validation), recipe.span, recipe.patch),
+        )
+        network = _starting_network(recipe, len(data.train.classes), resuming=bool(checkpoint))
+        card = _unmeasured_card(recipe, data, network, command)
+        trainer = Trainer(network, recipe, identity)
+        if checkpoint:
+            trainer.resume(checkpoint)
+            log.info("Resuming at step %d.", trainer.progress.step)
+        write_atomically(out / "recipe.toml", recipe.to_toml())
+        if trainer.done < 1:
+            _fit(trainer, card, training, validation, out, bar)
+
+    graph = export(trainer.best_network(), card.preparation.channels)
+    model = Model(card, open_session(graph, usable_cores()))
+    return Bundle.write(out, _measured_card(model, recipe, data.name, validation, test), graph)
+
+
+def _fit(
+    trainer: Trainer,
+    card: ModelCard,
+    training: Sequence[Example],
+    validation: Sequence[Example],
+    out: Path,
+    bar: ProgressBar,
+) -> None:
+    def validate(network: Network) -> float:
+        model = Model(card, torch_forward(network))
+        return measuring.mean_ap(model, validation, trainer.recipe.ious)
+
+    store = out / "prepared-images.tmp"
+    try:
+        views = store_views(bar.track(training, description="Preparing"), card.preparation, store)
+        with closing(Monitor(bar, out / "curves", trainer.progress.step)) as monitor:
+            trainer.fit(PatchBatches(views, trainer.recipe), validate, out / CHECKPOINT, monitor)
+    finally:
+        store.unlink(missing_ok=True)
+
+
+def _identity(recipe: Recipe, data: Data) -> dict[str, Any]:
+    """What must stay the same for a run to go on. Its budget may change."""
+    digest = hashlib.sha256(json.dumps(data.train.classes).encode())
+    for part in (data.train, data.validation):
+        for case in part.cases:
+            marks = case.findings.boxes.tolist(), case.findings.labels.tolist()
+            digest.update(json.dumps([Path(case.name).name, marks]).encode())
+        digest.update(b"end")
+    settings = recipe.model_dump(mode="json", exclude={"steps", "minutes", "description"})
+    return settings | {"data": digest.hexdigest()}
+
+
+def _checkpoint_in(out: Path, identity: dict[str, Any]) -> Checkpoint | None:
+    if not (out / CHECKPOINT).exists():
+        if (out / CARD).exists():
+            raise UsageError(f"{out} already holds a model. Choose another --out.")
+        return None
+    checkpoint = Checkpoint.read(out / CHECKPOINT)
+    if changed := [key for key, value in checkpoint.identity.items() if identity.get(key) != value]:
+        raise UsageError(
+            f"{out} holds a run with other {', '.join(changed)}. Choose another --out."
+        )
+    return checkpoint
+
+
+def _locator() -> Model:
+    (locator,) = (bundle for bundle in bundles_in_use() if bundle.card.role == "locator")
+    return locator.load(usable_cores())
+
+
+def _starting_network(recipe: Recipe, classes: int, resuming: bool) -> Network:
+    torch.manual_seed(recipe.seed)
+    if resuming:
+        return build_network(recipe, classes, pretrained=False)
+    if recipe.start_from:
+        network = build_network(recipe, classes, pretrained=False)
+        if load_weights(network, find_bundle(recipe.start_from).graph()) < 0.9:
+            raise UsageError(f"{recipe.start_from} is another network than this recipe's.")
+        return network
+    if not recipe.pretrained:
+        log.warning("%s starts without pretrained weights.", recipe.backbone)
+    try:
+        return build_network(recipe, classes, pretrained=recipe.pretrained)
+    except (OSError, RuntimeError) as error:
+        raise InputError(
+            f"The pretrained weights of {recipe.backbone} could not be fetched. Connect to the "
+            "internet once, or use --set start_from=MODEL or --set pretrained=false."
+        ) from error
+
+
+def _unmeasured_card(recipe: Recipe, data: Data, network: Network, command: str) -> ModelCard:
+    inherited = find_bundle(recipe.start_from).card.credits if recipe.start_from else ()
+    shared = {"name", "version", "role", "kind", "boxes", "nms_iou", "backbone", "licence"}
+    return ModelCard(
+        **recipe.model_dump(include=shared),
+        classes=data.train.classes,
+        preparation=preparation_of(recipe),
+        thresholds=dict.fromkeys(data.train.classes, 0.5),
+        thresholds_from="not yet chosen",
+        parameters=count_parameters(network),
+        credits=tuple(dict.fromkeys((*data.train.credits, *inherited))),
+        command=command,
+    )
+
+
+def _measured_card(
+    model: Model, recipe: Recipe, name: str, validation: Sequence[Example], test: Sequence[Example]
+) -> ModelCard:
+    """Thresholds come from the validation images; the test images only report."""
+    on_validation = measuring.predict(model, validation)
+    table = measuring.matched(validation, on_validation, recipe.ious[0])
+    thresholds = {label: round(value, 3) for label, value in best_f1_thresholds(table).items()}
+    parts = {
+        "test": (test, measuring.predict(model, test)),
+        "validation": (validation, on_validation),
+    }
+    measurements = tuple(
+        measuring.measurement(*part, thresholds, iou=iou, data=name, split=split)
+        for split, part in parts.items()
+        if part[0]
+        for iou in recipe.ious
+    )
+    source = f"best F1 at IoU {recipe.ious[0]:g} on {len(validation)} validation images"
+    return model.card.model_copy(
+        update={"thresholds": thresholds, "thresholds_from": source, "measurements": measurements}
+    )

@@ -1,0 +1,27 @@
+"""List the built-in recipes."""
+
+from dataclasses import dataclass
+
+from cariesight.training.recipe import Recipe, built_in_names, load_recipe
+from cariesight.workflows.extras import require_train_extra
+
+_CLASSES_COUNTED = {"locator": 3, "detector": 2}
+
+
+@dataclass(frozen=True, slots=True)
+class RecipeSummary:
+    recipe: Recipe
+    parameters: int
+    """At inference, with two classes (a locator: three)."""
+
+
+def recipes() -> list[RecipeSummary]:
+    """Each built-in recipe with the size of its network. Nothing is downloaded."""
+    require_train_extra()
+    from cariesight.training.networks import build_network, count_parameters
+
+    summaries = []
+    for recipe in map(load_recipe, built_in_names()):
+        network = build_network(recipe, _CLASSES_COUNTED[recipe.role], pretrained=False)
+        summaries.append(RecipeSummary(recipe, count_parameters(network)))
+    return summaries

@@ -1,0 +1,65 @@
+"""Train a model on labelled images."""
+
+import os
+import shlex
+from collections.abc import Mapping
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from cariesight.core.case import LabelSet
+from cariesight.runtime.bundle import Bundle
+from cariesight.training.data import divide
+from cariesight.training.recipe import load_recipe
+from cariesight.workflows.extras import require_train_extra
+from cariesight.workflows.loading import LabelSource, load_labels
+
+
+def train(
+    recipe: str | os.PathLike[str],
+    data: LabelSource,
+    out: str | os.PathLike[str],
+    *,
+    val: LabelSource | None = None,
+    test: LabelSource | None = None,
+    minutes: float | None = None,
+    settings: Mapping[str, Any] | None = None,
+    images: Path | None = None,
+    classes: str | None = None,
+    patients: str | None = None,
+    show_progress: bool = False,
+) -> Bundle:
+    """Train `recipe` on `data` and write a bundle to `out`; called again, it resumes.
+
+    Validation images come from `val`, else from the data's own split, else are held out.
+    Test images, from `test` or the data's own split, are only reported on the card.
+    `minutes` replaces the recipe's budget, and `settings` any of its keys.
+    """
+    changes = dict(settings or {})
+    budget = {} if minutes is None else {"minutes": minutes, "steps": None}
+    if "steps" in changes and minutes is None:
+        budget = {"minutes": None}
+    chosen = load_recipe(os.fspath(recipe)).changed(budget | changes)
+    require_train_extra()
+    load = partial(load_labels, images=images, classes=classes, patients=patients)
+    given = {"val": val, "test": test}
+    parts = {name: load(source) for name, source in given.items() if source is not None}
+    divided = divide(_name(data), load(data), parts, chosen.validation_share, chosen.seed)
+
+    # A card travels, so it names files without the folders that they were in.
+    words = ["cariesight", "train", Path(recipe).name, "--data", _name(data)]
+    options = {name: _name(source) for name, source in given.items() if source is not None}
+    options |= {"classes": Path(classes).name} if classes else {}
+    options |= {} if minutes is None else {"minutes": f"{minutes:g}"}
+    for option, value in options.items():
+        words += [f"--{option}", value]
+    for key, value in changes.items():
+        words += ["--set", f"{key}={Path(value).name if key == 'start_from' else value}"]
+
+    from cariesight.training.run import run  # Mistakes above are told without waiting for torch.
+
+    return run(chosen, divided, Path(out), shlex.join(words), show_progress)
+
+
+def _name(source: LabelSource) -> str:
+    return "labels" if isinstance(source, LabelSet) else Path(source).resolve().name
