@@ -23,6 +23,11 @@ def clouds(rng: np.random.Generator, size: Size, across: float, down: float | No
     return resized(rng.standard_normal(shape, np.float32), size)
 
 
+def ramp(values: Field, width: float) -> Field:
+    """A soft step, from 0 to 1 over `width`, where the values pass zero."""
+    return np.clip(values / float(width) + 0.5, 0, 1)
+
+
 def as_bytes(brightness: NDArray[np.floating]) -> NDArray[np.uint8]:
     """Brightness from 0 to 1 as 8-bit pixels."""
     return (np.clip(brightness, 0, 1) * 255 + 0.5).astype(np.uint8)
