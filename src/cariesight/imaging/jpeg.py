@@ -9,7 +9,8 @@ import simplejpeg
 from cariesight.core.errors import InputError
 from cariesight.imaging.samples import Samples
 
-END_OF_IMAGE = b"\xff\xd9"
+_END_OF_IMAGE = b"\xff\xd9"
+_SECTOR_BYTES = 512
 # Some phones write these parameters wrongly, and sequential decoding does not use them.
 _HARMLESS = "Invalid SOS parameters"
 
@@ -43,13 +44,21 @@ def decode_jpeg(stream: bytes, reduction: int = 1) -> Samples | None:
     try:
         return decode(_with_plain_ending(stream))
     except ValueError:
-        raise InputError(
-            "the JPEG data is damaged or cut short; copy or export the image again"
-        ) from None
+        raise damaged_stream() from None
+
+
+def check_jpeg_2000(stream: bytes) -> None:
+    """Its decoder accepts any data, but arithmetic coding never yields a disk sector of zeros."""
+    if bytes(_SECTOR_BYTES) in stream:
+        raise damaged_stream()
+
+
+def damaged_stream() -> InputError:
+    return InputError("the JPEG data is damaged or cut short; copy or export the image again")
 
 
 def _with_plain_ending(stream: bytes) -> bytes:
     """Undo padding before the end marker, or its absence. Missing pixels still raise after it."""
-    body = stream.rstrip(b"\0").removesuffix(END_OF_IMAGE).rstrip(b"\0")
+    body = stream.rstrip(b"\0").removesuffix(_END_OF_IMAGE).rstrip(b"\0")
     stuffing = b"\0" if body.endswith(b"\xff") else b""
-    return body + stuffing + END_OF_IMAGE
+    return body + stuffing + _END_OF_IMAGE

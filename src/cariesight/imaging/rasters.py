@@ -11,7 +11,7 @@ from PIL.ImageFile import ImageFile
 from cariesight.core.boxes import Size
 from cariesight.core.errors import InputError
 from cariesight.core.image import Image
-from cariesight.imaging.jpeg import decode_jpeg, reduction_for
+from cariesight.imaging.jpeg import check_jpeg_2000, decode_jpeg, reduction_for
 from cariesight.imaging.limits import check_one_frame, check_size, too_many_pixels
 from cariesight.imaging.orientation import Orientation
 from cariesight.imaging.samples import Samples, as_pixels
@@ -119,6 +119,9 @@ def _other_samples(picture: ImageFile, file: BinaryIO) -> Samples:
     if picture.format == "PNG":
         picture.verify()  # Decoding skips the checksums.
         picture = _open(file)
+    if picture.format == "JPEG2000":
+        file.seek(0)
+        check_jpeg_2000(file.read())
     if _has_deep_channels(picture):
         return _deep_samples(picture, file)
     return _samples(picture)

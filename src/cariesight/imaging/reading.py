@@ -41,7 +41,7 @@ def read_image(source: ImageSource, *, min_side: int | None = None) -> Image:
             return from_pillow(source)
     with _opened(source) as file, _decoding():
         if _holds_dicom(file):
-            from cariesight.imaging.dicom import decode_dicom
+            from cariesight.imaging.dicom.files import decode_dicom
 
             return decode_dicom(file)
         return decode_raster(file, min_side)
@@ -62,7 +62,7 @@ def read_geometry(path: PathLike) -> tuple[Size, Orientation]:
     """The stored size, and the steps by which `read_image` turns the pixels upright."""
     with _opened(path) as file, _decoding():
         if _holds_dicom(file):
-            from cariesight.imaging.dicom import dicom_geometry
+            from cariesight.imaging.dicom.files import dicom_geometry
 
             return dicom_geometry(file)
         return raster_geometry(file)
@@ -72,7 +72,7 @@ def read_patient_id(path: PathLike) -> str | None:
     """A DICOM file's Patient ID; None where that is blank, and for other formats."""
     with _opened(path) as file, _decoding():
         if _holds_dicom(file):
-            from cariesight.imaging.dicom import dicom_patient_id
+            from cariesight.imaging.dicom.files import dicom_patient_id
 
             return dicom_patient_id(file)
         return None

@@ -18,7 +18,7 @@ _COLOUR_PROBES_PER_SIDE = 128
 
 def as_pixels(samples: Samples) -> Pixels:
     """From (rows, columns) or (rows, columns, channels), with grey or RGB and optional alpha."""
-    _check(samples)
+    check_samples(samples)
     planes = np.atleast_3d(samples)
     if planes.shape[2] in (2, 4):
         planes = _over_black(planes[..., :-1], planes[..., -1:])
@@ -37,7 +37,7 @@ def stretched(samples: Samples, low: float, high: float, top: int) -> Pixels:
     return pixels
 
 
-def _check(samples: Samples) -> None:
+def check_samples(samples: Samples) -> None:
     if samples.dtype.kind not in "buif":
         raise InputError(f"the array holds {samples.dtype} values; give integers or floats")
     if samples.ndim != 2 and (samples.ndim != 3 or not 1 <= samples.shape[2] <= 4):

@@ -1,0 +1,1 @@
+"""DICOM images. Imported only once a file's content calls for it, because pydicom loads slowly."""
