@@ -89,7 +89,7 @@ def find_copies(cases: Sequence[Case]) -> Copies:
             else:
                 seen.append(index)
                 thumbnails.append(look)
-    pairs = [(seen[first], seen[second]) for first, second in likeness.alike(thumbnails)]
-    groups = connected(len(cases), [*pairs, *_same_by_name(cases)])
+    by_pixels = [[seen[row] for row in rows] for rows in sharing(likeness.alike(thumbnails))]
+    groups = connected(len(cases), [*by_pixels, *_same_by_name(cases)])
     missing = [index for index, case in enumerate(cases) if case.path is None]
     return Copies([group for group in groups if len(group) > 1], missing, unreadable, blank)
