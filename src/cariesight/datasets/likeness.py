@@ -103,8 +103,17 @@ def _nudged(view: _View, seen: _Values, wanted: _Values) -> _View:
     return (top, bottom), (left, right)
 
 
+def _toned_like(small: Thumbnail, view: _View, other: Thumbnail) -> Thumbnail:
+    """`small` with the histogram of `other` within the view, so that both clip the same areas."""
+    rows, columns = (slice(int(min(span) * SIDE), int(max(span) * SIDE)) for span in view)
+    counts = np.bincount(small[rows, columns].ravel(), minlength=256)
+    ranks = (counts.cumsum() - counts / 2) / counts.sum() * (other.size - 1)
+    return np.sort(other, axis=None, kind="stable")[ranks.astype(int)][small]
+
+
 def _compare(first: Thumbnail, view: _View, second: Thumbnail) -> _Verdict:
     """Lay `second` over the part of `first` near `view`, coarse to fine."""
+    first = _toned_like(first, view, second)
     for side, steps in ((SIDE // 4, 2), (SIDE // 2, 2), (SIDE, 1)):
         wanted, seen = _detail(second, _VIEWS[0], side), _detail(first, view, side)
         for _ in range(steps):
