@@ -17,8 +17,10 @@ from cariesight.core.result import Finding, Result
 from cariesight.core.warp import Warp
 from cariesight.imaging.display import viewable
 from cariesight.reports import wording
-from cariesight.reports.overlay import Canvas, Pen, class_pens, enlarged
+from cariesight.reports.canvas import OUTWARDS, Canvas, shown_by
+from cariesight.reports.overlay import class_pens
 from cariesight.reports.pages import data_uri, jpeg, write_page
+from cariesight.reports.tags import Pen
 
 _OVERLAY_SIDE = 1600
 _NOT_ANALYSED_SIDE = 900
@@ -84,22 +86,24 @@ def write_image_report(
     )
 
 
-def _width(size: Size, longer_side: int) -> int:
-    return max(1, round(size[0] * longer_side / max(size)))
+def _canvas(view: PIL.Image.Image, size: Size, longer_side: int) -> Canvas:
+    """A very tall or flat picture is set in a roomier frame, which has space for the words."""
+    extent = np.maximum(size, (size[1] * 0.75, size[0] * 0.25))
+    window = boxes.as_box(boxes.around(np.divide(size, 2), extent))
+    return Canvas(view, size, round(longer_side * extent[0] / extent.max()), window)
 
 
 def _marked(
     view: PIL.Image.Image, size: Size, result: Result, findings: list[Finding], pens: dict[str, Pen]
 ) -> PIL.Image.Image:
-    canvas = Canvas(view, size, _width(size, _OVERLAY_SIDE))
+    canvas = _canvas(view, size, _OVERLAY_SIDE)
     # The overlay travels without its page, so it carries its own warnings.
     caption = ["Marks may be false, and unmarked teeth may have caries."]
     if not findings:
         caption = [wording.summary(result)]
     if result.assumed:
         caption.append("The kind of image was assumed.")
-    if result.kind == "panoramic":
-        canvas.corner_letters("R", "L")
+    if sides := result.kind == "panoramic":
         caption.append("R and L are assumed.")
     canvas.mark(
         np.array([finding.box for finding in findings], float).reshape(-1, 4),
@@ -110,14 +114,13 @@ def _marked(
     for label, group in groupby(enumerate(findings, 1), lambda pair: pair[1].label):
         first, *others = (number for number, _ in group)
         key.append((f"{first}-{others[-1]} {label}" if others else f"{first} {label}", pens[label]))
-    return canvas.captioned(" ".join([*caption, "Not a medical device."]), key)
+    return canvas.captioned(
+        " ".join([*caption, "Research software, not a medical device."]), key, sides=sides
+    )
 
 
 def _not_analysed(view: PIL.Image.Image, size: Size, result: Result) -> PIL.Image.Image:
-    # A tall or flat picture is set in a wider frame, to leave room for the words.
-    extent = np.array([max(size[0], size[1]), max(size[1], size[0] / 4)])
-    window = boxes.as_box(boxes.around(np.divide(size, 2), extent))
-    canvas = Canvas(view, size, _NOT_ANALYSED_SIDE, window)
+    canvas = _canvas(view, size, _NOT_ANALYSED_SIDE)
     canvas.banner("NOT ANALYSED", Pen("#a33c00"))
     return canvas.captioned(str(result.reason))
 
@@ -131,6 +134,6 @@ def _close_up(view: PIL.Image.Image, size: Size, box: Box) -> tuple[str, Box]:
         centre = np.clip(centre, side / 2, np.subtract(size, side / 2))
     window = boxes.as_box(boxes.around(centre, np.full(2, side)))
     pixels = min(_CLOSE_UP_SIDE, max(1, round(side * view.width / size[0])))
-    close_up = enlarged(view, size, Warp.crop(size, window, (pixels, pixels)))
-    within = Warp.crop(size, window, (100, 100)).boxes(corners) + np.array([-2, -2, 2, 2])
+    close_up = shown_by(Warp.crop(size, window, (pixels, pixels)), view)
+    within = Warp.crop(size, window, (100, 100)).boxes(corners) + 2 * OUTWARDS
     return data_uri(close_up), boxes.as_box(within.round(1))

@@ -5,6 +5,7 @@ import sqlite3
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from urllib.parse import quote
 
@@ -42,10 +43,10 @@ class Listing:
         self._used_cards: dict[str, ModelCard] = {}
         self._classes: set[str] = set()
         self._totals: Counter[str] = Counter()
-        self._database = sqlite3.connect(scratch)
+        self._database = sqlite3.connect(scratch, check_same_thread=False)
         self._database.executescript(
             "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF;"
-            "CREATE TABLE results (stem TEXT, line TEXT, earlier INTEGER);"
+            "CREATE TABLE results (stem TEXT, line TEXT, sought TEXT, earlier INTEGER);"
             "CREATE INDEX stems ON results (stem);"
         )
 
@@ -53,15 +54,13 @@ class Listing:
         found = self._database.execute("SELECT 1 FROM results WHERE stem = ?", (stem,))
         return found.fetchone() is not None
 
-    def add(self, stem: str, result: Result, *, earlier: bool = False) -> None:
-        row = stem, result.to_json(), earlier
-        self._database.execute("INSERT INTO results VALUES (?, ?, ?)", row)
-        self._classes.update(finding.label for finding in result.findings or ())
-        if earlier:
-            self._totals["earlier"] += 1
-            return
-        self._totals.update(["images", result.status])
-        if result.findings is not None:
+    def add(self, stem: str, result: Result, sought: Sequence[str], *, earlier: bool) -> None:
+        """`sought` names the classes that the image was searched for."""
+        row = stem, result.to_json(), json.dumps(sought), earlier
+        self._database.execute("INSERT INTO results VALUES (?, ?, ?, ?)", row)
+        self._classes.update(sought, (finding.label for finding in result.findings or ()))
+        self._totals.update(["earlier"] if earlier else ["images", result.status])
+        if result.findings is not None and not earlier:
             self._totals["assumed"] += result.assumed
             self._totals["marked"] += not all(wording.is_context(f.label) for f in result.findings)
             if card := wording.detector_of(result, self._cards):
@@ -75,7 +74,8 @@ class Listing:
 
     def write_lines(self, path: Path) -> None:
         with replacing(path) as draft, draft.open("w", encoding="ascii", newline="") as file:
-            file.writelines(f"{line}\n" for _, line, _ in self._stored())
+            for earlier in (False, True):
+                file.writelines(f"{line}\n" for _, line, _ in self._stored(earlier))
 
     def write_summary(self, path: Path) -> None:
         counts = [f"{label}_marks" for label in self._columns()]
@@ -90,11 +90,11 @@ class Listing:
             "run",
             "report",
         ]
-        write_csv(path, header, map(_summary_cells, self._rows()))
+        write_csv(path, header, map(_summary_cells, self._all_rows()))
 
     def write_findings(self, path: Path) -> None:
         header = ["image", "number", "label", "score", "tooth", "place", "x0", "y0", "x1", "y1"]
-        cells = (cells for row in self._rows() for cells in _finding_cells(row))
+        cells = (cells for row in self._all_rows() for cells in _finding_cells(row))
         write_csv(path, [*header, "run"], cells)
 
     def write_index(self, path: Path, threshold: float | None) -> None:
@@ -103,8 +103,8 @@ class Listing:
             "listing.html",
             totals=self._totals,
             classes=self._columns(),
-            latest=self._rows(earlier=(False,)),
-            earlier=self._rows(earlier=(True,)),
+            latest=self._rows(earlier=False),
+            earlier=self._rows(earlier=True),
             cards=self._used_cards.values(),
             threshold=threshold,
             wording=wording,
@@ -117,22 +117,22 @@ class Listing:
         sought = (name for card in self._cards if card.role == "detector" for name in card.classes)
         return wording.lesions_first([*sought, *self._classes])
 
-    def _stored(self, earlier: tuple[bool, ...] = (False, True)) -> Iterator[tuple[str, str, bool]]:
-        """This run's results as they were added, then those of earlier runs by name."""
-        for flag in earlier:
-            order = "stem" if flag else "rowid"
-            query = f"SELECT stem, line FROM results WHERE earlier = ? ORDER BY {order}"
-            for stem, line in self._database.execute(query, (flag,)):
-                yield stem, line, flag
+    def _stored(self, earlier: bool) -> Iterator[tuple[str, str, str]]:
+        """This run's results as they were added, or those of earlier runs by name."""
+        order = "stem" if earlier else "rowid"
+        query = f"SELECT stem, line, sought FROM results WHERE earlier = ? ORDER BY {order}"
+        return self._database.execute(query, (earlier,))
 
-    def _rows(self, earlier: tuple[bool, ...] = (False, True)) -> Iterator[_Row]:
+    def _rows(self, earlier: bool) -> Iterator[_Row]:
         columns = self._columns()
-        for stem, line, flag in self._stored(earlier):
+        for stem, line, sought in self._stored(earlier):
             result = Result.from_dict(json.loads(line))
-            card = None if result.findings is None else wording.detector_of(result, self._cards)
-            counts = Counter(dict.fromkeys(card.classes if card else (), 0))
+            counts = Counter(dict.fromkeys(json.loads(sought), 0))
             counts.update(finding.label for finding in result.findings or ())
-            yield _Row(stem, result, flag, [counts.get(label) for label in columns])
+            yield _Row(stem, result, earlier, [counts.get(label) for label in columns])
+
+    def _all_rows(self) -> Iterator[_Row]:
+        return chain(self._rows(earlier=False), self._rows(earlier=True))
 
 
 def _summary_cells(row: _Row) -> list[object]:

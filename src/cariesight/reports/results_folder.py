@@ -56,8 +56,8 @@ def output_name(path: Path) -> str:
 class ResultsFolder:
     """A context manager. The folder-wide files are replaced only when its block ends cleanly.
 
-    `finished` and `save` may be called from several threads at once; `add` only from the thread
-    that entered. `settings` stands for all that affects a result, other than the input.
+    `finished` and `save` may be called from several threads at once; `add` from one at a
+    time. `settings` stands for all that affects a result, other than the input.
     """
 
     def __init__(
@@ -121,12 +121,12 @@ class ResultsFolder:
         write_image_report(
             page, overlay, result, image, name=path.name, card=card, threshold=self._threshold
         )
-        source = {"path": str(path), "stamp": stamp}
+        source = {"path": str(path), "stamp": stamp, "classes": self._sought(result)}
         write_atomically(record, json.dumps(result.to_dict() | {"source": source}) + "\n")
 
     def add(self, path: Path, result: Result) -> None:
         """List a finished or saved image, after those added before it."""
-        self._listing.add(_stem(path), result)
+        self._listing.add(_stem(path), result, self._sought(result), earlier=False)
 
     def _refuse_others_files(self) -> None:
         if self._out.exists() and not self._out.is_dir():
@@ -138,6 +138,10 @@ class ResultsFolder:
                     f"{path} was not written by `cariesight detect`, or was changed since, and "
                     "would be overwritten. Move it, or give --out another folder."
                 )
+
+    def _sought(self, result: Result) -> tuple[str, ...]:
+        card = detector_of(result, self._cards)
+        return card.classes if card and result.findings is not None else ()
 
     def _stamp(self, path: Path) -> str | None:
         try:
@@ -154,7 +158,7 @@ class ResultsFolder:
         record, *outputs = self._files(stem)
         try:
             fields = json.loads(record.read_bytes())
-            source = {key: fields["source"][key] for key in ("path", "stamp")}
+            source = {key: fields["source"][key] for key in ("path", "stamp", "classes")}
             del fields["source"]
             result = Result.from_dict(fields)
         except (OSError, ValueError, KeyError, TypeError):
@@ -170,7 +174,7 @@ class ResultsFolder:
                     result, source = self._stored(stem)
                     # A mistyped path has no stamp, and is not worth listing for ever.
                     if result and source["stamp"]:
-                        listing.add(stem, result, earlier=True)
+                        listing.add(stem, result, source["classes"], earlier=True)
         listing.write_lines(self._out / "results.jsonl")
         if only := listing.only_stem():
             write_atomically(self.report, self._files(only)[1].read_bytes())

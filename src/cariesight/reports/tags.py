@@ -1,6 +1,13 @@
-"""Finding room for the tags of boxes."""
+"""Tags: short texts on a patch of colour, and where there is room for them."""
+
+import math
+import unicodedata
+from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
+import PIL.Image
+from PIL import ImageColor, ImageDraw, ImageFont
 
 from cariesight.core import boxes
 from cariesight.core.boxes import Floats, Size
@@ -8,6 +15,38 @@ from cariesight.core.boxes import Floats, Size
 # Where a tag's centre may lie from its box's centre, best first: 1 puts it just outside the box.
 _DIRECTIONS = np.array([(0, -1), (0, 1), (-1, 0), (1, 0), (-1, -1), (1, -1), (-1, 1), (1, 1)])
 _RINGS = np.arange(8)[:, None, None]
+_LONGEST_TEXT = 48
+_font = lru_cache(ImageFont.load_default)
+
+
+@dataclass(frozen=True, slots=True)
+class Pen:
+    colour: str
+    dashed: bool = False
+
+    @property
+    def ink(self) -> str:
+        """The colour of text on this one, and of the edge that sets a line off from the picture."""
+        red, green, blue = ImageColor.getrgb(self.colour)[:3]
+        return "black" if 0.3 * red + 0.59 * green + 0.11 * blue > 128 else "white"
+
+
+@lru_cache(maxsize=512)
+def stamp(text: str, size: int, pen: Pen, *, framed: bool = True) -> PIL.Image.Image:
+    """Text on the pen's colour. Setting type is slow, so the picture is shared: only paste it."""
+    if len(text) > _LONGEST_TEXT:
+        text = f"{text[: _LONGEST_TEXT // 2]}...{text[-_LONGEST_TEXT // 3 :]}"
+    # Pillow's own font has little beyond ASCII: a letter reads better without its accent.
+    letters = unicodedata.normalize("NFKD", text)
+    text = "".join(c if " " <= c <= "~" else "?" for c in letters if not unicodedata.combining(c))
+    font = _font(size)
+    width, height = math.ceil(font.getlength(text)) + framed * (size * 2 // 3), round(size * 1.3)
+    patch = PIL.Image.new("RGB", (width, height), pen.colour)
+    draw = ImageDraw.Draw(patch)
+    draw.text((width / 2, height / 2), text, pen.ink, font, "mm", stroke_width=size / 60)
+    if framed:
+        draw.rectangle((0, 0, width - 1, height - 1), None, pen.ink)
+    return patch
 
 
 def place_tags(marked: Floats, extents: Floats, frame: Size, keep_clear: Floats) -> Floats:

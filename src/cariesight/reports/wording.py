@@ -61,11 +61,8 @@ def summary(result: Result) -> str:
     marks = ", ".join(counted(counts[label], f"{label} mark") for label in lesions_first(counts))
     if not all(map(is_context, counts)):
         return f"{marks}."
-    return (
-        f"No caries marked ({marks}). {NOTHING_MARKED}"
-        if counts
-        else (f"Nothing marked. {NOTHING_MARKED}")
-    )
+    nothing = f"No caries marked ({marks})" if counts else "Nothing marked"
+    return f"{nothing}. {NOTHING_MARKED}"
 
 
 def place(finding: Finding, result: Result) -> str:
@@ -73,7 +70,8 @@ def place(finding: Finding, result: Result) -> str:
     if finding.tooth is not None:
         name = _TOOTH_NAMES.get(finding.tooth)
         return f"Tooth {finding.tooth}, {name}" if name else f"Tooth {finding.tooth}"
-    assert result.width is not None and result.height is not None  # noqa: PT018
+    if result.width is None or result.height is None:
+        return "Place unknown"
     x0, y0, x1, y1 = finding.box
     x, y = (x0 + x1) / 2, (y0 + y1) / 2
     if result.kind != "panoramic":
@@ -85,9 +83,9 @@ def place(finding: Finding, result: Result) -> str:
     left, _, right, _ = result.region or (0, 0, result.width, 0)
     middles, doubt = ((left + right) / 2, result.width / 2), (right - left) * 0.06
     if x < min(middles) - doubt:
-        return "Patient's right side"
+        return "Patient's right"
     if x > max(middles) + doubt:
-        return "Patient's left side"
+        return "Patient's left"
     return "Middle of the picture" if abs(middles[0] - middles[1]) > doubt else "Near the midline"
 
 
@@ -116,12 +114,14 @@ def cautions(
 ) -> list[str]:
     """Each reason why the figures of `accuracy` are missing, flatter, or do not apply."""
     said = []
+    if all(map(is_context, card.classes)):
+        said.append("This model does not look for caries.")
     if not card.measurements:
         said.append(UNMEASURED)
     elif card.measurements[0].split == "validation":
         said.append(
-            "These figures come from validation images, which also served to tune the model, so "
-            "they flatter it."
+            "This model's accuracy is quoted from validation images, which also served to "
+            "tune it, so the figures flatter it."
         )
     if threshold is not None and set(card.thresholds.values()) != {threshold}:
         own = ", ".join(f"{name} {card.thresholds[name]:.2f}" for name in card.classes)
@@ -144,7 +144,7 @@ def _figures(name: str, measured: ClassAccuracy) -> str:
         "how many the model finds was not measured"
         if found.value is None
         else f"the model found {found.value:.0%}{_range(found, '.0%')} of the "
-        f"{measured.truths:,} labelled, and missed {1 - round(found.value, 2):.0%}"
+        f"{measured.truths:,} labelled ones, and missed {1 - round(found.value, 2):.0%}"
     )
     false_marks = (
         "Its false marks were not counted"
