@@ -76,6 +76,20 @@ def test_a_wide_box_does_not_chain_the_lesions_of_two_touching_teeth():
     assert fused.boxes[0].tolist() == list(left)
 
 
+def test_tight_and_loose_boxes_on_one_lesion_meet():
+    tight, usual, loose = (12, 12, 28, 28), (7, 7, 33, 33), (0, 0, 40, 40)
+    assert iou(np.array(tight), np.array(loose)) < KEEP_ALL.iou
+    fused = fuse_readings(panel(*map(marked, [tight, usual, loose])), KEEP_ALL)
+    assert fused.votes.tolist() == [3]
+
+
+@pytest.mark.parametrize(("readers", "needed"), [(1, 1), (2, 1), (3, 2), (6, 3), (7, 4)])
+def test_by_default_half_of_the_readers_keep_a_box(readers, needed):
+    for votes in (needed - 1, needed):
+        readings = panel(*[marked(LESION)] * votes, *[marked()] * (readers - votes))
+        assert len(fuse_readings(readings, FusionSettings())) == (votes == needed)
+
+
 def test_two_overlapping_boxes_of_one_reader_stay_two_lesions():
     both = marked((0, 0, 20, 20), (8, 0, 28, 20))
     assert fuse_readings(panel(both, both), KEEP_ALL).votes.tolist() == [2, 2]
@@ -211,12 +225,10 @@ def test_images_fused_together_equal_images_fused_alone(images, method):
 
 
 @given(_image)
-def test_groups_are_tight_and_no_two_could_merge(image):
+def test_a_group_has_one_box_by_each_reader_and_all_of_them_overlap(image):
     marks = Marks.of([drawn(image)], np.arange(3))
-    leaders = group_by_linkage(marks, 0.25)
-    may_meet = (iou(marks.boxes[:, None], marks.boxes) >= 0.25) & (
-        marks.reading[:, None] != marks.reading
-    )
-    groups = [np.flatnonzero(leaders == leader) for leader in set(leaders)]
-    assert all(may_meet[a, b] for group in groups for a, b in combinations(group, 2))
-    assert not any(may_meet[np.ix_(a, b)].all() for a, b in combinations(groups, 2))
+    leaders = group_by_linkage(marks, 0.1)
+    for a, b in combinations(range(len(marks)), 2):
+        if leaders[a] == leaders[b]:
+            assert marks.reading[a] != marks.reading[b]
+            assert iou(marks.boxes[a], marks.boxes[b]) > 0

@@ -29,10 +29,10 @@ class FusionSettings:
     method: Method = "mixture"
     iou: float = 0.2
     """How much two boxes must overlap to mark the same lesion."""
-    p: float = 0.7
+    p: float = 0.5
     """The share of the mixture that a fused box spans on each axis."""
     min_votes: int | None = None
-    """Readers needed to keep a box. None: a third of those who read the image."""
+    """Readers needed to keep a box. None: half of those who read the image."""
     severity: tuple[str, ...] = ()
     """Class names from mildest to worst. Empty: judged from the names."""
     keep_rejected: bool = False
@@ -50,7 +50,7 @@ class FusionSettings:
 
     def votes_needed(self, readers: int) -> int:
         """On an image that this many readers read, whether or not they found anything."""
-        return self.min_votes or -(-readers // 3)
+        return self.min_votes or (readers + 1) // 2
 
     def why_left_out(self, case: Case) -> str | None:
         if case.rejected_by and not (self.keep_rejected and case.readings):

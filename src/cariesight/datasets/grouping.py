@@ -8,7 +8,7 @@ import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from cariesight.core.boxes import Floats, Ints, iou, nms_groups
+from cariesight.core.boxes import Floats, Ints, centres, iou, nms_groups
 from cariesight.core.errors import InputError
 from cariesight.core.findings import Findings
 
@@ -64,20 +64,25 @@ def _overlaps(marks: Marks, least: float) -> tuple[Ints, Ints, Floats]:
     return firsts, seconds, overlaps
 
 
-def _complete_linkage(boxes: Floats, readings: Ints, least: float) -> Ints:
+def _average_linkage(boxes: Floats, readings: Ints, least: float) -> Ints:
     """For (clusters, n) boxes, the position of the first box in the group of each."""
     count, size = readings.shape
     closeness = iou(boxes[:, :, None], boxes[:, None])
-    closeness[readings[:, :, None] == readings[:, None]] = 0
-    leaders = np.tile(np.arange(size), (count, 1))
+    middles = centres(boxes)[:, None]
+    holds = ((boxes[:, :, None, :2] < middles) & (middles < boxes[:, :, None, 2:])).all(axis=-1)
+    apart = (closeness < least) & ~holds & ~holds.mT
+    # Minus infinity survives every average, so one such pair keeps two groups apart for good.
+    closeness[apart | (readings[:, :, None] == readings[:, None])] = -np.inf
+    leaders, members = np.tile(np.arange(size), (count, 1)), np.ones((count, size, 1))
     rows = np.arange(count)
     while len(rows):
         first, second = np.divmod(closeness[rows].reshape(len(rows), -1).argmax(axis=1), size)
-        close = closeness[rows, first, second] >= least
+        close = closeness[rows, first, second] >= least - 1e-12
         rows, first, second = rows[close], first[close], second[close]
-        joint = np.minimum(closeness[rows, first], closeness[rows, second])
-        closeness[rows, first] = closeness[rows, :, first] = joint
-        closeness[rows, second] = closeness[rows, :, second] = 0
+        total = sum(members[rows, side] * closeness[rows, side] for side in (first, second))
+        members[rows, first] += members[rows, second]
+        closeness[rows, first] = closeness[rows, :, first] = total / members[rows, first]
+        closeness[rows, second] = closeness[rows, :, second] = -np.inf
         leaders[rows] = np.where(leaders[rows] == second[:, None], first[:, None], leaders[rows])
     return leaders
 
@@ -85,8 +90,9 @@ def _complete_linkage(boxes: Floats, readings: Ints, least: float) -> Ints:
 def group_by_linkage(marks: Marks, least: float) -> Ints:
     """For each mark, the row of its group's first mark.
 
-    The closest groups merge first, as long as every two boxes in the result are by different
-    readers and have an IoU of `least`. So a wide box never ties two neighbouring lesions together.
+    The two groups with the highest mean IoU merge, while that is at least `least`. Every two boxes
+    in a group are by different readers, and either have that IoU or one holds the other's centre:
+    tight and loose boxes on one lesion meet, but a wide box never ties two lesions together.
     """
     first, second, overlap = _overlaps(marks, least)
     graph = coo_array((overlap, (first, second)), shape=(len(marks), len(marks)))
@@ -104,7 +110,7 @@ def group_by_linkage(marks: Marks, least: float) -> Ints:
         batch = max(_PAIRS_AT_ONCE // size**2, 1)
         for start in range(0, len(clusters), batch):
             rows = clusters[start : start + batch]
-            positions = _complete_linkage(marks.boxes[rows], marks.reading[rows], least)
+            positions = _average_linkage(marks.boxes[rows], marks.reading[rows], least)
             leaders[rows] = np.take_along_axis(rows, positions, axis=1)
     return leaders
 
