@@ -67,7 +67,7 @@ class Tooth:
         return self.position >= 6
 
     def point(self, u: float, v: float) -> Floats:
-        return self.frame[:2] @ np.array([u, v, 1])
+        return np.asarray(self.frame[:2] @ (u, v, 1))
 
 
 @dataclass(frozen=True, slots=True)

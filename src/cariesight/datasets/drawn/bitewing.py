@@ -83,7 +83,7 @@ def draw_bitewing(seed: int, *, left: bool = True) -> DrawnBitewing:
     soft_tissue = rng.uniform(0.04, 0.16) + 0.025 * film.mottle(14, 14)
     attenuation = film.attenuation(soft_tissue, bone, teeth=rng.uniform(0.42, 0.56))
     return DrawnBitewing(
-        film.developed(attenuation, blur=0.06, grain=rng.uniform(0.008, 0.018)),
-        film.findings(marked, CLASSES, margin=(0.3, 0.45)),
+        film.developed(attenuation, blur=0.06, grain=rng.uniform(0.008, 0.018), sided=False),
+        film.findings(marked, CLASSES, margin=0.35),
         np.array(contacts).reshape(-1, 2),
     )

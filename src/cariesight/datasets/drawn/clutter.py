@@ -1,19 +1,15 @@
 """Pictures that a locator must never take for dental ones."""
 
 import string
-from typing import Any, TypeAlias
 
 import numpy as np
 import PIL.Image
 from numpy.random import Generator
-from numpy.typing import NDArray
 from PIL import ImageDraw, ImageFont
 from scipy import ndimage
 
 from cariesight.core.image import Image
-from cariesight.datasets.drawn.texture import as_bytes, clouds
-
-_Values: TypeAlias = NDArray[np.floating[Any]]
+from cariesight.datasets.drawn.texture import Field, as_bytes, clouds
 
 
 class _Sheet:
@@ -26,7 +22,7 @@ class _Sheet:
         self.x, self.y = np.meshgrid(*(np.linspace(-1, 1, n, dtype=np.float32) for n in self.size))
         self.rng = rng
 
-    def clouds(self, grain: float) -> _Values:
+    def clouds(self, grain: float) -> Field:
         return clouds(self.rng, self.size, grain)
 
     def ripple(self, strength: float) -> None:
@@ -34,9 +30,9 @@ class _Sheet:
         self.x = self.x + strength * self.clouds(70)
         self.y = self.y + strength * self.clouds(70)
 
-    def oval(self, x: float, y: float, across: float, down: float, edge: float = 0.05) -> _Values:
+    def oval(self, x: float, y: float, across: float, down: float, edge: float = 0.05) -> Field:
         radius = np.hypot((self.x - x) / across, (self.y - y) / down)
-        return np.clip((1 - radius) / edge, 0, 1)
+        return np.asarray(np.clip((1 - radius) / edge, 0, 1))
 
     def colour(self, low: int = 0, high: int = 256) -> tuple[int, ...]:
         return tuple(self.rng.integers(low, high, 3).tolist())
@@ -52,7 +48,11 @@ class _Sheet:
         return "".join(self.rng.choice(list(string.ascii_lowercase + "AEHMT0123.     "), letters))
 
 
-def _text(sheet: _Sheet) -> _Values:
+def _brightness(page: PIL.Image.Image) -> Field:
+    return np.asarray(np.asarray(page) / 255)
+
+
+def _text(sheet: _Sheet) -> Field:
     rng, (width, height), (page, pen, ink) = sheet.rng, sheet.size, sheet.paper()
     for _ in range(rng.choice([0, 0, 3, 8])):  # A screenshot's bars and panels.
         corners = np.sort(rng.uniform(-0.2, 1.2, (2, 2)), axis=0) * sheet.size
@@ -62,10 +62,10 @@ def _text(sheet: _Sheet) -> _Values:
     for top in range(margin, height - margin, int(points * rng.uniform(1.3, 2.2))):
         letters = int(rng.uniform(0.9, 1.9) * (width - 2 * margin) / points)
         pen.text((margin, top), sheet.words(letters * (rng.random() < 0.88)), ink, font)
-    return np.asarray(page) / 255
+    return _brightness(page)
 
 
-def _chart(sheet: _Sheet) -> _Values:
+def _chart(sheet: _Sheet) -> Field:
     rng, (width, height), (page, pen, ink) = sheet.rng, sheet.size, sheet.paper()
     xs, floor, style = np.linspace(50, width - 25, rng.integers(5, 30)), height - 30, rng.random()
     for top in range(20, floor, 35):
@@ -82,10 +82,10 @@ def _chart(sheet: _Sheet) -> _Values:
                 pen.circle((x, y), 3, colour)
         if style > 0.65:
             pen.line(points, colour, 2)
-    return np.asarray(page) / 255
+    return _brightness(page)
 
 
-def _slice(sheet: _Sheet) -> _Values:
+def _slice(sheet: _Sheet) -> Field:
     """An axial CT or MR slice, of a head or a trunk."""
     rng = sheet.rng
     sheet.ripple(0.015)
@@ -100,7 +100,7 @@ def _slice(sheet: _Sheet) -> _Values:
     return wall + inside * (tissue + 0.03 * sheet.clouds(1.5))
 
 
-def _chest(sheet: _Sheet) -> _Values:
+def _chest(sheet: _Sheet) -> Field:
     rng = sheet.rng
     sheet.ripple(0.012)
     side, arch = np.abs(sheet.x), rng.uniform(0.5, 1.2)
@@ -112,7 +112,7 @@ def _chest(sheet: _Sheet) -> _Values:
     return np.asarray(body * sheet.oval(0, 0.3, 0.98, 1.7, 0.2) + 0.015 * sheet.clouds(1.5))
 
 
-def _limb(sheet: _Sheet) -> _Values:
+def _limb(sheet: _Sheet) -> Field:
     """Long bones with joints: one or two make a limb, five a hand."""
     rng = sheet.rng
     sheet.ripple(0.01)
@@ -129,16 +129,16 @@ def _limb(sheet: _Sheet) -> _Values:
     return picture
 
 
-def _ultrasound(sheet: _Sheet) -> _Values:
+def _ultrasound(sheet: _Sheet) -> Field:
     rng, depth = sheet.rng, sheet.y + 1.15
     reach = np.hypot(sheet.x, depth)
     fan = (np.abs(sheet.x) < depth * rng.uniform(0.5, 1)) & (reach > 0.35) & (reach < 2)
     echo = 0.35 + 0.14 * sheet.clouds(45) + 0.1 * np.sin(reach * 14 + sheet.clouds(60))
-    cyst = sheet.oval(*rng.uniform(-0.3, 0.3, 2), 0.3, 0.2, 0.3)
+    cyst = sheet.oval(rng.uniform(-0.3, 0.3), rng.uniform(-0.3, 0.3), 0.3, 0.2, 0.3)
     return np.asarray(fan * echo * (1 - cyst) * (1 + 0.4 * clouds(rng, sheet.size, 5, 1.5)))
 
 
-def _noise(sheet: _Sheet) -> _Values:
+def _noise(sheet: _Sheet) -> Field:
     rng, grain = sheet.rng, sheet.rng.choice([1, 1, 2, 5, 15, 50])
     planes = [sheet.clouds(grain) + rng.random() * sheet.clouds(grain * 4) for _ in range(3)]
     noise = np.dstack(planes) if rng.random() < 0.35 else planes[0]
@@ -147,7 +147,7 @@ def _noise(sheet: _Sheet) -> _Values:
     return np.asarray(rng.uniform(0.1, 0.8) + rng.uniform(0.02, 0.3) * noise)
 
 
-def _waves(sheet: _Sheet) -> _Values:
+def _waves(sheet: _Sheet) -> Field:
     """Gradients, stripes, rings and chequers."""
     rng, (a, b) = sheet.rng, sheet.rng.choice([0, 1, sheet.rng.normal()], 2, replace=False)
     phase = np.hypot(sheet.x, sheet.y) if rng.random() < 0.2 else a * sheet.x + b * sheet.y
@@ -157,7 +157,7 @@ def _waves(sheet: _Sheet) -> _Values:
     return np.asarray((blend * sheet.colour(110) + (1 - blend) * sheet.colour(0, 110)) / 255)
 
 
-def _keys(sheet: _Sheet) -> _Values:
+def _keys(sheet: _Sheet) -> Field:
     """Rows of bright things on a dark ground: the crudest likeness of teeth."""
     rng, (width, height) = sheet.rng, sheet.size
     page = PIL.Image.new("RGB", sheet.size, sheet.colour(0, 50))
@@ -172,7 +172,7 @@ def _keys(sheet: _Sheet) -> _Values:
             pen.ellipse(box, fill)
         else:
             pen.rounded_rectangle(np.round(box).tolist(), int(rounding * half.min()), fill)
-    return np.asarray(page) / 255
+    return _brightness(page)
 
 
 _SUBJECTS = (_text, _chart, _slice, _chest, _limb, _ultrasound, _noise, _waves, _keys, _text)

@@ -85,9 +85,8 @@ class Film:
         """Cast a tooth's shadow. A lesion takes away the share `decay` of it."""
         to_film = Warp(self.pose.matrix @ tooth.frame, self.size, self.size)
         half, length = tooth.form.width / 2 + 1.5, tooth.form.crown + tooth.form.root + 2
-        corners = to_film.points(
-            np.array([(u, v) for u in (-half, half + 1) for v in (-1, length)])
-        )
+        bounds = [(u, v) for u in (-half, half + 1) for v in (-1, length)]
+        corners = to_film.points(np.array(bounds))
         hull = np.concatenate([corners.min(axis=0), corners.max(axis=0)])
         left, top, right, bottom = boxes.clip(hull, (0, 0, *self.size)).astype(int).tolist()
         if tooth.missing or left == right or top == bottom:
@@ -118,49 +117,30 @@ class Film:
         sockets = 0.3 * self._lamina - 0.4 * self._space
         displaced = 1 - 0.75 * np.minimum(self._teeth * 1.6, 1)
         spongy = resized(bone, self.size) * (displaced * (1 + 0.16 * trabeculae) + sockets)
-        return resized(backdrop, self.size) + spongy + teeth * self._teeth + self._metal
+        return np.asarray(resized(backdrop, self.size) + spongy + teeth * self._teeth + self._metal)
 
-    def developed(
-        self,
-        attenuation: Field,
-        *,
-        blur: float,
-        grain: float,
-        marks: Sequence[tuple[str, str]] = (),
-    ) -> Image:
-        """The picture, with the notice burnt in. A mark is a text and its edge, "l" or "r"."""
+    def developed(self, attenuation: Field, *, blur: float, grain: float, sided: bool) -> Image:
+        """The picture with the notice burnt in, and with R and L if it is `sided`."""
         exposure = np.maximum(attenuation, 0) * self.rng.uniform(0.92, 1.15)
-        brightness = np.tanh(exposure) ** self.rng.uniform(0.92, 1.12)
-        sharp = PIL.Image.fromarray(as_bytes(brightness))
+        sharp = PIL.Image.fromarray(as_bytes(np.tanh(exposure) ** self.rng.uniform(0.92, 1.12)))
         soft = np.asarray(sharp.filter(ImageFilter.GaussianBlur(blur * self.scale)), np.float32)
-        picture = PIL.Image.fromarray(
-            as_bytes(soft / 255 + grain * clouds(self.rng, self.size, 1.5))
-        )
+        grainy = soft / 255 + grain * clouds(self.rng, self.size, 1.5)
+        picture = PIL.Image.fromarray(as_bytes(grainy))
         (width, height), pen = self.size, ImageDraw.Draw(picture)
         small, large = (ImageFont.load_default(height // share) for share in (36, 14))
-        pen.text(
-            (height / 40, height * 0.98), NOTICE, 255, small, "ls", stroke_width=1, stroke_fill=0
-        )
-        for text, edge in marks:
-            pen.text(
-                (width * (0.015 if edge == "l" else 0.985), height * 0.87),
-                text,
-                255,
-                large,
-                edge + "s",
-            )
+        corner = height / 40, height * 0.98
+        pen.text(corner, NOTICE, 255, small, "ls", stroke_width=1, stroke_fill=0)
+        if sided:
+            pen.text((width * 0.015, height * 0.87), "R", 255, large, "ls")
+            pen.text((width * 0.985, height * 0.87), "L", 255, large, "rs")
         return Image(np.array(picture), self.size)
 
     def findings(
-        self,
-        marked: Sequence[tuple[str, Box]],
-        classes: tuple[str, ...],
-        margin: tuple[float, float],
+        self, marked: Sequence[tuple[str, Box]], classes: tuple[str, ...], margin: float
     ) -> Findings:
-        """Boxes as a person draws them: each side moved out by a `margin`, least to most, in mm."""
+        """Boxes as loose as a person's: each side moves out by about `margin` millimetres."""
         tight = np.array([box for _, box in marked], float).reshape(-1, 4)
-        loose = tight + self.rng.uniform(*margin, tight.shape) * self.scale * np.array(
-            [-1, -1, 1, 1]
-        )
+        outwards = self.rng.uniform(0.5, 1.5, tight.shape) * np.array([-1, -1, 1, 1])
+        loose = boxes.clip((tight + outwards * margin * self.scale).round(), (0, 0, *self.size))
         labels = np.array([classes.index(name) for name, _ in marked], np.int64)
-        return Findings(boxes.clip(loose.round(), (0, 0, *self.size)), labels, classes, self.size)
+        return Findings(loose, labels, classes, self.size)

@@ -63,7 +63,7 @@ def draw_panoramic(seed: int) -> DrawnPanoramic:
     marked = [("caries", each.lesion) for each in extents if each.lesion]
     marked += [("restoration", each.filling) for each in extents if each.filling]
     return DrawnPanoramic(
-        film.developed(attenuation, blur=0.14, grain=0.013, marks=[("R", "l"), ("L", "r")]),
-        film.findings(marked, CLASSES, margin=(0.3, 1)),
+        film.developed(attenuation, blur=0.14, grain=0.013, sided=True),
+        film.findings(marked, CLASSES, margin=0.65),
         boxes.hull(np.array([each.tooth for each in extents if each.tooth])),
     )

@@ -128,9 +128,7 @@ def draw_skull(
     cortex = film.shape([_whole(*halves(_LOWER_BORDER))], 0.5, 6.5)
     backdrop += mandible * (0.11 * cortex + 0.1 * (1 - film.shape([lower], 1)) * (1 - thin))
     # The turning beam smears whatever lies outside its focal trough into level streaks.
-    midface = film.shape(
-        [_points("-130,-90 130,-90 130,-90 130,-28 130,-28 -130,-28 -130,-28 -130,-90")], 4
-    )
+    midface = film.shape([_whole(*halves("0,-90 200,-90 200,-28 100,-28 0,-28"))], 4)
     backdrop += midface * (0.016 * mottle(22, 1.3) + 0.02 * mottle(5, 4) + 0.007 * mottle(1.8, 2.2))
     backdrop += midface * 0.03 * ramp(0.15 - np.abs(mottle(11, 9)), 0.5) * walls
     backdrop *= 1 + 0.07 * mottle(16, 14) + 0.035 * mottle(4, 90)

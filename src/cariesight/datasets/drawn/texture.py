@@ -1,6 +1,6 @@
 """Random fields and resampling, from which every drawn picture is made."""
 
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 import PIL.Image
@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from cariesight.core.boxes import Size
 
-Field: TypeAlias = NDArray[np.float32]
-"""One value per pixel, (rows, columns)."""
+Field: TypeAlias = NDArray[np.floating[Any]]
+"""One value per pixel, (rows, columns); single precision wherever speed matters."""
 
 
 def resized(field: Field, size: Size) -> Field:
@@ -28,6 +28,6 @@ def ramp(values: Field, width: float) -> Field:
     return np.clip(values / float(width) + 0.5, 0, 1)
 
 
-def as_bytes(brightness: NDArray[np.floating]) -> NDArray[np.uint8]:
+def as_bytes(brightness: Field) -> NDArray[np.uint8]:
     """Brightness from 0 to 1 as 8-bit pixels."""
-    return (np.clip(brightness, 0, 1) * 255 + 0.5).astype(np.uint8)
+    return np.asarray(np.clip(brightness, 0, 1) * 255 + 0.5, np.uint8)

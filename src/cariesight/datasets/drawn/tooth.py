@@ -11,6 +11,10 @@ from numpy.random import Generator
 from cariesight.datasets.drawn.anatomy import Tooth
 from cariesight.datasets.drawn.texture import Field, ramp
 
+# A molar's cusps as seen from the cheek: millimetres below the tip, from mesial to distal.
+_TWO_CUSPS = [1.2, -0.4, 0.6, 1.3, 0.3, -0.2, 1.3]
+_THREE_CUSPS = [1, -0.4, 1.2, -0.3, 1, 0, 1.2]
+
 
 def _profile(along: Field, knots: list[float], values: list[float]) -> Field:
     """A curve through the knots with its corners rounded off, read at every pixel."""
@@ -44,12 +48,8 @@ class ToothShadow:
     def _biting_edge(self) -> Field:
         """How far below the tip the crown begins."""
         if self.tooth.is_molar:
-            five_cusps = self.tooth.position == 6 and not self.tooth.upper
-            edge = (
-                [1, -0.4, 1.2, -0.3, 1, 0, 1.2]
-                if five_cusps
-                else [1.2, -0.4, 0.6, 1.3, 0.3, -0.2, 1.3]
-            )
+            is_lower_first = self.tooth.position == 6 and not self.tooth.upper
+            edge = _THREE_CUSPS if is_lower_first else _TWO_CUSPS
         else:
             shoulder = (0.1, 0.4, 2.3, 1.6, 1.2)[self.tooth.position - 1]
             edge = [shoulder, shoulder * 0.55, -shoulder * 0.15, shoulder * 0.6, shoulder * 1.1]
@@ -64,7 +64,6 @@ class ToothShadow:
         levels = [0, 0.36 * crown, 0.62 * crown, crown]
         levels += [crown + share * root for share in (0.3, 0.6, 0.9, 1, 1.1)]
         flare = [half * (0.92 if self.tooth.position > 2 else 1), half * 1.04, half * 0.98, neck]
-        off_canal = aside
         if self.tooth.is_molar:
             spread = (0.62, 0.5, 0.36)[self.tooth.position - 6] * self.rng.uniform(0.9, 1.15)
             axes = [neck * spread * share for share in (0.85, 1.15, 1, 0.85)]
@@ -80,6 +79,7 @@ class ToothShadow:
                 walls = np.maximum(walls, np.minimum(palatal, v - crown))
         else:
             walls = _profile(v, levels, [*flare, neck * 0.9, neck * 0.7, 0.95, 0.15, -2]) - aside
+            off_canal = aside
         self.below_edge = v - self._biting_edge()
         bore = 0.42 if self.tooth.is_molar else 0.15 * self.neck
         canal = _profile(v, [crown - 4, crown - 1, crown + root], [-0.6, bore, 0.03]) - off_canal
@@ -105,10 +105,8 @@ class ToothShadow:
         pulp = ramp(self.canals, 0.5)
         if self.tooth.is_molar:
             horns = np.minimum(self.u * self.u, 5) * 0.2
-            chamber = _both(
-                self.neck * 0.25 - np.abs(self.u), self.v - self.crown + 0.9 + horns, 1.4
-            )
-            chamber = _both(chamber, self.crown + 1 + horns - self.v, 1)
+            height = 0.95 + horns - np.abs(self.v - self.crown)
+            chamber = _both(self.neck * 0.25 - np.abs(self.u), height, 1.3)
             pulp = np.maximum(pulp * ramp(self.v - self.crown, 1), ramp(chamber, 0.7))
         return inside * (dentine * (1 - 0.42 * pulp) + enamel * (1 if posterior else 0.5))
 
