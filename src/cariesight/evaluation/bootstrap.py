@@ -36,8 +36,7 @@ class Replicates:
     jackknifed: Floats
 
     def __getitem__(self, index: tuple[int, ...]) -> Self:
-        every = (slice(None), *index)
-        return type(self)(self.value[index], self.resampled[every], self.jackknifed[every])
+        return type(self)(self.value[index], self.resampled[:, *index], self.jackknifed[:, *index])
 
     def __sub__(self, other: Self) -> Self:
         """The paired difference, where both come from the same units and seed."""

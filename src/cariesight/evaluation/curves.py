@@ -24,7 +24,8 @@ class Curve:
 
     @property
     def precision(self) -> Floats:
-        return self.hits / np.maximum(self.hits + self.false_alarms, 1)
+        precision: Floats = self.hits / np.maximum(self.hits + self.false_alarms, 1)
+        return precision
 
     @property
     def sensitivity(self) -> Floats:

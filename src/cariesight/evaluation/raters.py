@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
-from typing import Literal, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 
@@ -50,6 +50,10 @@ class Rater:
     thresholds: Mapping[str, float] | None = None
 
     @property
+    def has_operating_point(self) -> bool:
+        return self.human or bool(self.thresholds)
+
+    @property
     def scored_on(self) -> Bools:
         return _present(self.reference) & (_present(self.findings) | (not self.human))
 
@@ -80,18 +84,9 @@ class Examiner:
 
     def __init__(self, truth: LabelSet, method: Method) -> None:
         self._truth, self._method = truth, method
-        self._units = np.array([case.patient or case.name for case in truth.cases])
+        self._units = np.array(truth.units)
         self._table = cache(self._match)
         self._scored = cache(self._score)
-
-    @property
-    def unit(self) -> Literal["patient", "image"]:
-        """What is resampled. An image with no patient stands for one."""
-        return "patient" if any(case.patient for case in self._truth.cases) else "image"
-
-    @property
-    def units(self) -> int:
-        return len(set(self._units.tolist()))
 
     def assess(self, rater: Rater) -> Assessment:
         metrics, replicates = self._scored(rater, rater.reference, rater.scored_on.tobytes())

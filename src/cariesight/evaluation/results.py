@@ -2,7 +2,7 @@
 
 import json
 from dataclasses import asdict, dataclass
-from typing import Any, Literal
+from typing import Any
 
 from cariesight.core.case import LabelSet
 from cariesight.core.estimate import Estimate
@@ -18,9 +18,6 @@ class Outcome:
 
     truth: LabelSet
     method: Method
-    unit: Literal["patient", "image"]
-    """What the intervals resample."""
-    units: int
     notes: tuple[str, ...]
     """What did not fit between the files, and what was done about it."""
 
@@ -31,8 +28,8 @@ class Outcome:
             | {
                 "description": str(protocol),
                 "images": len(self.truth.cases),
-                "unit": self.unit,
-                "units": self.units,
+                "unit": self.truth.unit,
+                "units": len(set(self.truth.units)),
                 "resamples": self.method.resamples,
                 "seed": self.method.seed,
             },

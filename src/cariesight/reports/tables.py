@@ -7,6 +7,7 @@ from typing import TypeAlias
 
 from cariesight.core.estimate import Estimate
 from cariesight.core.files import write_atomically
+from cariesight.reports.spreadsheet import write_csv
 
 Cell: TypeAlias = str | int | float | Estimate | None
 
@@ -39,7 +40,15 @@ class Table:
     """Cells, as row and column, that HTML and LaTeX stress."""
 
     def text_rows(self) -> list[list[str]]:
-        return [[cell_text(cell) for cell in row] for row in self.rows]
+        return [[" ".join(filter(None, self.cell_parts(c))) for c in row] for row in self.rows]
+
+    @staticmethod
+    def cell_parts(cell: Cell) -> tuple[str, str]:
+        """The value as text, and its interval if it has one."""
+        if not isinstance(cell, Estimate):
+            return _text(cell), ""
+        interval = "" if cell.low is None else f"[{_text(cell.low)}, {_text(cell.high)}]"
+        return _text(cell.value), interval
 
     def latex(self) -> str:
         """A `table` environment, which needs the booktabs and adjustbox packages."""
@@ -81,7 +90,7 @@ class Table:
             for suffix in (("", " low", " high") if wide else ("",))
         ]
         rows = [
-            [part for cell, wide in zip(row, spread, strict=True) for part in _parts(cell, wide)]
+            [part for cell, wide in zip(row, spread, strict=True) for part in _spread(cell, wide)]
             for row in self.rows
         ]
         return header, rows
@@ -89,8 +98,6 @@ class Table:
 
 def write_table(table: Table, stem: Path) -> None:
     """Write `stem`.csv and `stem`.tex. The CSV has the notes in a last column of its first row."""
-    from cariesight.reports.spreadsheet import write_csv
-
     header, rows = table.spreadsheet()
     if table.notes:
         header.append("Notes")
@@ -99,16 +106,13 @@ def write_table(table: Table, stem: Path) -> None:
     write_atomically(stem.with_name(stem.name + ".tex"), table.latex())
 
 
-def cell_text(cell: Cell) -> str:
-    if isinstance(cell, Estimate):
-        interval = "" if cell.low is None else f" [{cell_text(cell.low)}, {cell_text(cell.high)}]"
-        return cell_text(cell.value) + interval
-    if isinstance(cell, float):
-        return f"{cell:z.3f}"
-    return _UNDEFINED if cell is None else str(cell)
+def _text(value: str | float | None) -> str:
+    if isinstance(value, float):
+        return f"{value:z.3f}"
+    return _UNDEFINED if value is None else str(value)
 
 
-def _parts(cell: Cell, wide: bool) -> tuple[Cell, ...]:
+def _spread(cell: Cell, wide: bool) -> tuple[Cell, ...]:
     if isinstance(cell, Estimate):
         return cell.value, cell.low, cell.high
     return (cell, None, None) if wide else (cell,)

@@ -1,0 +1,82 @@
+"""Score one model's predictions, or one reader's marks, against a truth."""
+
+import os
+from dataclasses import replace
+from pathlib import Path
+
+from cariesight.core.case import LabelSet
+from cariesight.core.errors import InputError
+from cariesight.evaluation.protocols import Protocol, ProtocolName
+from cariesight.evaluation.raters import Examiner, Method
+from cariesight.evaluation.results import Evaluation
+from cariesight.labels.names import some
+from cariesight.workflows.cutoffs import Threshold, cutoffs
+from cariesight.workflows.loading import LabelSource, load_labels
+from cariesight.workflows.rater_files import Lineup, files_among, has_scores, marks_of, shared_case
+
+
+def evaluate(
+    truth: LabelSource,
+    predictions: LabelSource,
+    *,
+    protocol: ProtocolName = "voc",
+    iou: float | None = None,
+    masks: bool = False,
+    threshold: Threshold | None = None,
+    bootstrap: int = 1000,
+    seed: int = 0,
+    as_model: bool = False,
+    images: str | os.PathLike[str] | None = None,
+    classes: str | None = None,
+    patients: str | None = None,
+    out: str | os.PathLike[str] | None = None,
+) -> Evaluation:
+    """AP, F1, FNR, precision and false positives per image, by class and as means.
+
+    Args:
+        predictions: A COCO results list, the output of `detect --json`, or any labels.
+        iou: By default 0.3 under VOC, and the average over 0.50:0.95 under COCO.
+        masks: Compare outlines, not boxes.
+        threshold: The least score that counts for every figure but AP: a number, one for each
+            class, or a model whose card gives them. Without it, all predictions count.
+        bootstrap: Resamples for the 95% intervals, of patients where known. 0 gives none.
+        as_model: Boxes without scores are a reader's, who is scored only on the images they read.
+            This says that they are a model's, so that an absent image's lesions are misses.
+        images, classes, patients: As for `load_labels`. The class map applies to both sides.
+        out: A folder for the report, tables and plots.
+    """
+    method = Method(Protocol(protocol, iou, masks), bootstrap, seed)
+    true = load_labels(truth, images=images, classes=classes, patients=patients, check_sizes=False)
+    _require_one_reading(true, "The truth", "`cariesight fuse` joins them into one")
+    predicted = load_labels(
+        predictions, images=images, classes=classes, like=true, check_sizes=False
+    )
+    _require_one_reading(predicted, "The predictions", "`cariesight study` scores each")
+
+    lineup = Lineup(true, masks)
+    human = bool(marks_of(predicted)) and not (as_model or has_scores(predicted))
+    name = some(predicted.readers) or "the predictions"
+    predicted = lineup.fitted(predicted)
+    reference = tuple(case.findings for case in lineup.truth.cases)
+    rater = lineup.rater(predicted, predicted.readers, name, reference, human=human)
+    thresholds = cutoffs(threshold, lineup.truth.classes)
+    if has_scores(predicted):
+        rater = replace(rater, thresholds=thresholds)
+    elif thresholds:
+        lineup.note(f"{name} has no scores, so the threshold changes nothing.")
+
+    assessment = Examiner(lineup.truth, method).assess(rater)
+    if human and assessment.unread:
+        lineup.note(f"{name} is taken for a reader, having no scores. If not, give --as-model.")
+    evaluation = Evaluation(lineup.truth, method, tuple(lineup.notes), assessment)
+    if out is not None:
+        from cariesight.reports.score_reports import write_evaluation
+
+        write_evaluation(evaluation, Path(out), files_among([truth, predictions]))
+    return evaluation
+
+
+def _require_one_reading(labels: LabelSet, side: str, advice: str) -> None:
+    if shared := shared_case(labels):
+        readers = some(sorted(shared.readings))
+        raise InputError(f"{side} has several readings of {shared.name} ({readers}); {advice}.")
