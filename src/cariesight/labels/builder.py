@@ -1,0 +1,174 @@
+"""What a format's reader tells about its files, before any of it is checked or mended."""
+
+import math
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from cariesight.core.boxes import Size, hull
+from cariesight.core.case import LabelSet, Note
+from cariesight.core.errors import InputError
+from cariesight.core.findings import Outline
+from cariesight.labels.mending import MAX_COORDINATE
+from cariesight.labels.names import class_key
+from cariesight.labels.pseudonyms import pseudonym
+
+Id: TypeAlias = int | str
+
+
+@dataclass(slots=True, eq=False)
+class Entry:
+    """One image."""
+
+    number: int
+    name: str
+    where: str
+    subset: str | None
+    size: Size | None = None
+    path: Path | None = None
+    patient: str | None = None
+    source_id: Id | None = None
+    relative: bool = False
+    """Its coordinates are shares of the width and height, not pixels."""
+    readers: set[str] = field(default_factory=set)
+    rejected_by: set[str] = field(default_factory=set)
+
+
+class Builder:
+    """Collects images, readings and marks from one or more files, for `assemble`."""
+
+    def __init__(self, source: Path, images: Path | None, like: LabelSet | None) -> None:
+        self.source, self.images, self.like = source, images, like
+        self.at = str(source)
+        """The file, and the line or entry, being read. Notes and errors quote it."""
+        self.reader = ""
+        """Who is taken to have read an image, where the file does not say."""
+        self.folder = ""
+        """Goes before each name, where a file lies below the source folder."""
+        self.subset: str | None = None
+        self.entries: dict[tuple[str | None, str], Entry] = {}
+        self.classes: list[str] = []
+        self.category_names: dict[Id, str] = {}
+        self.credits: list[str] = []
+        self.notes: list[Note] = []
+        # A column each, since NumPy takes flat lists several times faster than rows.
+        self.places: list[str] = []
+        self.owners: list[int] = []
+        self.readers: list[str] = []
+        self.labels: list[int] = []
+        self.corners: list[float] = []
+        self.scores: list[float] = []
+        self.votes: list[int] = []
+        self.outlines: list[Outline] = []
+        self.ignored: list[bool] = []
+        self._label_of: dict[str, int] = {}
+
+    @contextmanager
+    def parsing(self, path: Path, format_name: str) -> Iterator[None]:
+        """Turn whatever a malformed entry causes into an error that names the entry."""
+        self.at = str(path)
+        try:
+            yield
+        except KeyError as error:
+            raise InputError(f"{self.at}: {format_name} needs {error} here.") from None
+        except (ValueError, OverflowError) as error:
+            raise InputError(f"{self.at}: {error}.") from None
+        except (TypeError, AttributeError, IndexError):
+            raise InputError(f"{self.at}: a value is missing or unlike {format_name}'s.") from None
+
+    def note(self, problem: str, *, mended: bool = False) -> None:
+        self.notes.append(Note(self.at, problem, mended))
+
+    def image(
+        self,
+        name: str,
+        width: Any = None,
+        height: Any = None,
+        *,
+        patient: Id | None = None,
+        subset: str | None = None,
+    ) -> Entry:
+        """The image of this name, new or known. A size of 0 is what many tools write for none."""
+        name = name.strip().replace("\\", "/")
+        if not name.rpartition("/")[2]:
+            raise ValueError("the image has no name")
+        if self.folder and "/" not in name:
+            name = f"{self.folder}/{name}"
+        subset = self.subset or subset
+        entry = self.entries.get((subset, name))
+        if entry is None:
+            entry = self.entries[subset, name] = Entry(len(self.entries), name, self.at, subset)
+        if size := _size(width, height):
+            if entry.size not in (None, size):
+                raise ValueError(f"{name} has another size at {entry.where}")
+            entry.size = size
+        if patient is not None and (alias := pseudonym(str(patient))):
+            if entry.patient not in (None, alias):
+                raise ValueError(f"{name} has another patient at {entry.where}")
+            entry.patient = alias
+        return entry
+
+    def label(self, name: str | int) -> int:
+        """The number of the class of this name, new or known."""
+        name = str(name).strip()
+        if name not in self._label_of:
+            if not name:
+                raise ValueError("the class has no name")
+            self._label_of[name] = self._label_of.setdefault(class_key(name), len(self.classes))
+            if self._label_of[name] == len(self.classes):
+                self.classes.append(name)
+        return self._label_of[name]
+
+    def mark(
+        self,
+        entry: Entry,
+        label: int,
+        box: Sequence[Any] | None,
+        *,
+        reader: str | None = None,
+        outline: Outline = (),
+        score: Any = None,
+        votes: Any = None,
+        ignored: bool = False,
+    ) -> None:
+        """Add an object. Its box is x0, y0, x1, y1, or None to take the outline's."""
+        if box is None:
+            if not outline:
+                self.note("left out an object that has neither a box nor an outline")
+                return
+            box = hull(np.tile(np.concatenate(outline), 2))
+        x0, y0, x1, y1 = box
+        self.corners += float(x0), float(y0), float(x1), float(y1)
+        if score is not None and not math.isfinite(score := float(score)):
+            raise ValueError(f"the score is {score}")
+        if votes is not None and not 0 <= (votes := int(votes)) < 2**31:
+            raise ValueError(f"{votes} is no number of votes")
+        reader = reader or self.reader
+        entry.readers.add(reader)
+        self.places.append(self.at)
+        self.owners.append(entry.number)
+        self.readers.append(reader)
+        self.labels.append(label)
+        self.scores.append(math.nan if score is None else score)
+        self.votes.append(votes or 0)
+        self.outlines.append(outline)
+        self.ignored.append(ignored)
+
+
+def polygon(coordinates: Any) -> Outline:
+    """An outline from x, y, x, y, ... or from pairs."""
+    points = np.array(coordinates, np.float64)
+    if points.size % 2 or not (np.abs(points) <= MAX_COORDINATE).all():
+        raise ValueError("an outline needs pairs of numbers")
+    return (points.reshape(-1, 2),) if points.size else ()
+
+
+def _size(width: Any, height: Any) -> Size | None:
+    size = round(float(width or 0)), round(float(height or 0))
+    if min(size) < 0 or max(size) > MAX_COORDINATE:
+        raise ValueError(f"no image is {size[0]} x {size[1]} pixels")
+    return size if all(size) else None

@@ -1,0 +1,53 @@
+"""Outlines from pixels: masks, and the run lengths in which tools store them."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from cariesight.core.boxes import Bools, Floats, Ints
+from cariesight.core.findings import Outline
+
+MAX_MASK_PIXELS = 200_000_000
+
+
+def trace(mask: Bools, left: float = 0, top: float = 0) -> Outline:
+    """A polygon around each patch of the mask, halfway between its pixels and the next.
+
+    Its hull is the patch's box in whole pixels. Holes are filled, as COCO's polygons have none.
+    """
+    import contourpy
+
+    generator = contourpy.contour_generator(z=np.pad(mask, 1), fill_type="OuterOffset")
+    patches, offsets = generator.filled(0.5, 2)
+    return tuple(
+        _corners(np.asarray(points)[: np.asarray(ends)[1] - 1]) + np.array([left, top]) - 0.5
+        for points, ends in zip(patches, offsets, strict=True)
+    )
+
+
+def trace_runs(
+    runs: Sequence[int] | Ints, line: int, *, by_column: bool, left: float = 0, top: float = 0
+) -> Outline:
+    """Trace alternating runs of background and object, laid along lines of `line` pixels."""
+    lengths = np.array(runs, np.int64)
+    if line < 1 or (lengths < 0).any() or lengths.sum(dtype=np.float64) > MAX_MASK_PIXELS:
+        raise ValueError("the mask's run lengths are impossible")
+    lengths = lengths[: len(lengths) // 2 * 2]
+    if not lengths[1::2].any():
+        return ()
+    # Only the lines that the object touches are drawn: a lesion is a speck in a radiograph.
+    skipped, lengths[0] = divmod(int(lengths[0]), line)
+    pixels = np.repeat(np.arange(len(lengths)) % 2 == 1, lengths)
+    lines = np.pad(pixels, (0, -len(pixels) % line)).reshape(-1, line)
+    first, last = np.flatnonzero(lines.any(axis=0))[[0, -1]]
+    lines = lines[:, first : last + 1]
+    if by_column:
+        return trace(lines.T, left + skipped, top + first)
+    return trace(lines, left + first, top + skipped)
+
+
+def _corners(points: Floats) -> Floats:
+    """The points at which a closed line changes direction."""
+    steps = points - np.roll(points, 1, axis=0)
+    corners: Floats = points[(steps != np.roll(steps, -1, axis=0)).any(axis=1)]
+    return corners

@@ -1,0 +1,62 @@
+"""The one way in which labels enter a workflow."""
+
+import logging
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TypeAlias
+
+from cariesight.core.case import LabelSet, Note
+from cariesight.datasets.class_maps import ClassMap
+from cariesight.datasets.patients import with_patients
+from cariesight.labels.reading import read_labels
+
+LabelSource: TypeAlias = str | os.PathLike[str] | LabelSet
+
+_NOTES_SHOWN = 10
+
+
+def load_labels(
+    source: LabelSource,
+    *,
+    images: str | os.PathLike[str] | None = None,
+    classes: str | None = None,
+    patients: str | None = None,
+    readers_from_classes: bool = False,
+    like: LabelSet | None = None,
+    check_sizes: bool = True,
+) -> LabelSet:
+    """Read labels, map their classes, add patients, and log what was mended or left out.
+
+    `classes` is for `ClassMap.parse` and `patients` for `with_patients`; the other arguments are
+    those of `read_labels`. A workflow that needs no pixels passes `check_sizes=False`, and then
+    opens no image without cause.
+    """
+    class_map = ClassMap.parse(classes) if classes else None
+    if isinstance(source, LabelSet):
+        labels, already_logged = source, len(source.notes)
+    else:
+        already_logged = 0
+        labels = read_labels(
+            Path(source),
+            images=None if images is None else Path(images),
+            readers_from_classes=readers_from_classes,
+            like=like,
+            check_sizes=check_sizes,
+        )
+    if class_map:
+        labels = class_map.apply(labels)
+    if patients:
+        labels = with_patients(labels, patients)
+    _log(labels.notes[already_logged:])
+    return labels
+
+
+def _log(notes: Sequence[Note]) -> None:
+    logger = logging.getLogger("cariesight")
+    for mended, outcome in ((False, "could not be used"), (True, "were mended")):
+        alike = [note for note in notes if note.mended == mended]
+        for note in alike[:_NOTES_SHOWN]:
+            logger.warning("%s", note)
+        if rest := len(alike[_NOTES_SHOWN:]):
+            logger.warning("%d more entries %s; `cariesight audit` lists them.", rest, outcome)
