@@ -2,6 +2,7 @@
 
 import os
 import re
+import stat
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -13,8 +14,8 @@ RESULTS_MARKER = ".cariesight-results"
 IMAGE_SUFFIXES = frozenset(
     {
         *(".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".png", ".bmp", ".gif", ".tif", ".tiff"),
-        *(".webp", ".heic", ".heif", ".hif", ".avif", ".jp2", ".j2k", ".pgm", ".ppm"),
-        *(".dcm", ".dicom"),
+        *(".webp", ".heic", ".heif", ".hif", ".avif", ".dcm", ".dicom"),
+        *(".jp2", ".j2k", ".jxl", ".pgm", ".ppm"),  # Not readable, but reported and not ignored.
     }
 )
 _SYSTEM_FOLDERS = ("__MACOSX", "$RECYCLE.BIN", "System Volume Information", "@eaDir")
@@ -27,18 +28,18 @@ def find_images(paths: Iterable[Path], *, skip: Path | None = None) -> Iterator[
     listed) is yielded too, so that reading it reports the cause and the batch goes on.
     Nothing is taken from `skip` or a folder of results, unless it is itself among `paths`.
     """
-    skipped = {os.path.realpath(skip)} if skip else set()
+    skipped = [_real(skip)] if skip else []
     for path in paths:
-        if _is_dicom_index(path.name) and os.path.isfile(path):
-            yield from _walk(path.parent, set(skipped))
-        elif os.path.isdir(path):
-            yield from _walk(path, set(skipped))
+        root = path.parent if _is_dicom_index(path.name) and os.path.isfile(path) else path
+        if os.path.isdir(root):
+            # A link to a folder above is a loop, and would bring in that folder's other patients.
+            yield from _walk(root, {*skipped, *_real(root).parents})
         else:
             yield path
 
 
-def _walk(folder: Path, seen: set[str]) -> Iterator[Path]:
-    seen.add(os.path.realpath(folder))
+def _walk(folder: Path, seen: set[Path]) -> Iterator[Path]:
+    seen.add(_real(folder))
     try:
         names = sorted(os.listdir(folder), key=_natural_order)
     except OSError:
@@ -51,8 +52,12 @@ def _walk(folder: Path, seen: set[str]) -> Iterator[Path]:
         if not os.path.isdir(path):
             if _may_be_image(path):
                 yield path
-        elif os.path.realpath(path) not in seen and not os.path.exists(path / RESULTS_MARKER):
+        elif _real(path) not in seen and not os.path.exists(path / RESULTS_MARKER):
             yield from _walk(path, seen)
+
+
+def _real(path: Path) -> Path:
+    return Path(os.path.realpath(path))  # Unlike Path.resolve, this never raises on a loop.
 
 
 def _natural_order(name: str) -> tuple[list[str | int], str]:
@@ -70,9 +75,9 @@ def _may_be_image(path: Path) -> bool:
         return False
     if path.suffix.lower() in IMAGE_SUFFIXES:
         return True
-    if not os.path.isfile(path):  # Opening a named pipe would wait for ever.
-        return False
     try:
+        if not stat.S_ISREG(path.stat().st_mode):  # Opening a named pipe would wait for ever.
+            return False
         with path.open("rb") as file:
             return is_dicom(file.read(HEAD_LENGTH))
     except OSError:

@@ -34,6 +34,6 @@ def check_length(length: int) -> None:
 def check_one_frame(frames: int) -> None:
     if frames > 1:
         raise InputError(
-            f"the file holds {frames} frames (a volume, series or animation); export the one "
+            "the file holds several frames (a volume, series or animation); export the one "
             "to analyse as a single image"
         )

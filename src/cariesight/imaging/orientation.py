@@ -2,8 +2,6 @@
 
 from dataclasses import dataclass
 
-import numpy as np
-
 from cariesight.core.boxes import Size
 from cariesight.core.image import Pixels
 
@@ -26,4 +24,5 @@ class Orientation:
     def upright(self, stored: Pixels) -> Pixels:
         pixels = stored.swapaxes(0, 1) if self.transpose else stored
         down, across = (-1 if flip else 1 for flip in (self.flip_down, self.flip_across))
-        return np.ascontiguousarray(pixels[::down, ::across])
+        turned = pixels[::down, ::across]
+        return turned if turned.flags.c_contiguous else turned.copy()

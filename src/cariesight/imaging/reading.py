@@ -89,6 +89,8 @@ def _opened(source: PathLike | bytes) -> BinaryIO:
         )
     try:
         status = os.stat(source)
+        if stat.S_ISDIR(status.st_mode):
+            os.scandir(source).close()  # Where it cannot be listed, that is the cause to name.
         if not stat.S_ISREG(status.st_mode):
             raise InputError("this is a folder or device, not a file; give an image file")
         check_length(status.st_size)

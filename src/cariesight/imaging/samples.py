@@ -23,9 +23,11 @@ def as_pixels(samples: Samples) -> Pixels:
     if planes.shape[2] in (2, 4):
         planes = _over_black(planes[..., :-1], planes[..., -1:])
     if planes.shape[2] == 1:
-        return np.ascontiguousarray(_grey_levels(planes[..., 0]))
+        return _grey_levels(np.ascontiguousarray(planes[..., 0]))
     colour = _colour_levels(planes)
-    return np.ascontiguousarray(_grey_levels(planes[..., 1]) if _is_grey(colour) else colour)
+    if _is_grey(colour):
+        return _grey_levels(np.ascontiguousarray(planes[..., 1]))
+    return colour if colour.flags.c_contiguous else colour.copy()
 
 
 def stretched(samples: Samples, low: float, high: float, top: int) -> Pixels:

@@ -1,8 +1,6 @@
 """A DICOM image's stored values, each compression through the decoder that is safest for it."""
 
 import io
-import struct
-from typing import NamedTuple
 
 import PIL.Image
 from pydicom import Dataset, uid
@@ -12,20 +10,20 @@ from pydicom.pixels.utils import pixel_array
 from cariesight.core.boxes import Size
 from cariesight.core.errors import InputError
 from cariesight.imaging.dicom.gdcm_process import decode_isolated
-from cariesight.imaging.jpeg import check_jpeg_2000, damaged_stream, decode_jpeg
+from cariesight.imaging.jpeg import (
+    JPEG_LS,
+    LOSSLESS,
+    ZEROED_SECTOR,
+    FrameHeader,
+    damaged_stream,
+    decode_jpeg,
+    frame_header,
+    with_plain_header,
+)
 from cariesight.imaging.limits import check_one_frame
 from cariesight.imaging.samples import Samples
 
 _PIXEL_ELEMENTS = ("PixelData", "FloatPixelData", "DoubleFloatPixelData")
-_BASELINE, _EXTENDED, _PROGRESSIVE, _LOSSLESS, _JPEG_LS = 0xC0, 0xC1, 0xC2, 0xC3, 0xF7
-
-
-class _JpegHeader(NamedTuple):
-    process: int
-    bits: int
-    rows: int
-    columns: int
-    channels: int
 
 
 def stored_samples(dataset: Dataset) -> Samples:
@@ -44,10 +42,11 @@ def _decode(dataset: Dataset) -> Samples:
     if syntax in uid.UncompressedTransferSyntaxes:
         return pixel_array(dataset)
     if syntax == uid.RLELossless:
+        _check_not_zeroed(_stream(dataset))
         return pixel_array(dataset, decoding_plugin="pydicom")
     if syntax in (uid.JPEG2000Lossless, uid.JPEG2000):
         stream = _stream(dataset)
-        check_jpeg_2000(stream)
+        _check_not_zeroed(stream)
         _check_same_size(PIL.Image.open(io.BytesIO(stream), formats=["JPEG2000"]).size, dataset)
         return pixel_array(dataset, decoding_plugin="pillow")
     if syntax in uid.JPEGTransferSyntaxes or syntax in uid.JPEGLSTransferSyntaxes:
@@ -60,11 +59,11 @@ def _decode(dataset: Dataset) -> Samples:
 
 def _decode_jpeg_family(dataset: Dataset) -> Samples:
     stream = _stream(dataset)
-    header = _jpeg_header(stream)
+    header = frame_header(stream)
     _check_same_size((header.columns, header.rows), dataset)
-    if header.process == _JPEG_LS:
+    if header.process == JPEG_LS:
         return pixel_array(dataset, decoding_plugin="pyjpegls")
-    if header.process == _LOSSLESS or header.bits > 8:
+    if header.process == LOSSLESS or header.bits > 8:
         return _decode_with_gdcm(dataset, stream, header)
     samples = decode_jpeg(stream)
     # Where DICOM says RGB, libjpeg may wrongly take the unmarked stream for YCbCr.
@@ -73,9 +72,9 @@ def _decode_jpeg_family(dataset: Dataset) -> Samples:
     return samples[..., 0] if header.channels == 1 else samples
 
 
-def _decode_with_gdcm(dataset: Dataset, stream: bytes, header: _JpegHeader) -> Samples:
+def _decode_with_gdcm(dataset: Dataset, stream: bytes, header: FrameHeader) -> Samples:
     dataset.PixelData = decode_isolated(
-        stream,
+        with_plain_header(stream),
         syntax=dataset.file_meta.TransferSyntaxUID,
         photometric=dataset.PhotometricInterpretation,
         size=(header.columns, header.rows),
@@ -96,14 +95,10 @@ def _stream(dataset: Dataset) -> bytes:
     return stream
 
 
-def _jpeg_header(stream: bytes) -> _JpegHeader:
-    at = 2
-    while at + 10 <= len(stream) and stream[at] == 0xFF:
-        marker, length, *fields = struct.unpack_from(">BHBHHB", stream, at + 1)
-        if marker in (_BASELINE, _EXTENDED, _PROGRESSIVE, _LOSSLESS, _JPEG_LS):
-            return _JpegHeader(marker, *fields)
-        at += 1 if marker == 0xFF else 2 + length
-    raise damaged_stream()
+def _check_not_zeroed(stream: bytes) -> None:
+    """RLE and JPEG 2000 decode from any bytes, but do not encode to a disk sector of zeros."""
+    if ZEROED_SECTOR in stream:
+        raise damaged_stream()
 
 
 def _check_same_size(size: Size, dataset: Dataset) -> None:

@@ -65,8 +65,9 @@ class _Worker:
 
     def stop(self) -> None:
         self._process.kill()
-        with suppress(OSError), self._complaints, self._process:
-            pass
+        self._complaints.close()
+        with suppress(OSError), self._process:  # Leaving the block closes its pipes.
+            self._process.wait()
 
     def _complaint_length(self) -> int:
         return os.fstat(self._complaints.fileno()).st_size

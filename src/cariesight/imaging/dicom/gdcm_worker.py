@@ -28,7 +28,9 @@ def _decode(
     image.SetTransferSyntax(gdcm.TransferSyntax(gdcm.TransferSyntax.GetTSType(syntax)))
     interpretation = gdcm.PhotometricInterpretation.GetPIType(photometric)
     image.SetPhotometricInterpretation(gdcm.PhotometricInterpretation(interpretation))
-    image.SetPixelFormat(gdcm.PixelFormat(channels, 8 if bits <= 8 else 16, bits, bits - 1, 0))
+    # This picks one of three builds of libjpeg; given the wrong one, GDCM complains and retries.
+    build_bits = next(limit for limit in (8, 12, 16) if bits <= limit)
+    image.SetPixelFormat(gdcm.PixelFormat(channels, build_bits, bits, bits - 1, 0))
     buffer: str = image.GetBuffer()  # The bindings hand bytes over as text.
     return buffer.encode("utf-8", "surrogateescape")
 

@@ -72,9 +72,9 @@ def _choose_voi(content: Samples, dataset: Dataset) -> _Voi:
         brightness = voi(probes)
         if np.mean((brightness > 0.002) & (brightness < 0.998)) >= _LEAST_VISIBLE_SHARE:
             return voi
-    ends = (0, 255) if content.dtype == np.uint8 else (float(content.min()), float(content.max()))
+    low, high = (0, 255) if content.dtype == np.uint8 else (content.min(), content.max())
     # A modality LUT need not be monotonic, so every value between the ends counts.
-    span = _modality_values(np.linspace(*ends, 1 << 16), dataset)
+    span = _modality_values(np.linspace(float(low), float(high), 1 << 16), dataset)
     return partial(_ramp, start=float(span.min()), width=float(np.ptp(span)) or 1)
 
 
@@ -100,11 +100,13 @@ def _ramp(values: Floats, start: float, width: float) -> Floats:
 
 
 def _sigmoid(values: Floats, centre: float, width: float) -> Floats:
-    return (1 + np.tanh(2 * (values - centre) / width)) / 2
+    brightness: Floats = (1 + np.tanh(2 * (values - centre) / width)) / 2
+    return brightness
 
 
 def _look_up(values: Floats, first: int, entries: Floats) -> Floats:
-    return entries[np.rint(values - first).clip(0, len(entries) - 1).astype(np.intp)]
+    found: Floats = entries.take(np.rint(values - first).astype(np.intp), mode="clip")
+    return found
 
 
 def _table(item: Dataset, dataset: Dataset) -> tuple[int, Floats]:
@@ -119,12 +121,15 @@ def _table(item: Dataset, dataset: Dataset) -> tuple[int, Floats]:
 
 
 def _numbers(dataset: Dataset, keyword: str) -> list[float]:
-    """A decimal element's values; none where it is absent or blank.
+    """A decimal element's values; none where it is absent, blank or not a number.
 
     Devices set to some languages write decimal commas.
     """
-    if keyword not in dataset or dataset[keyword].is_empty:
+    if keyword not in dataset:
         return []
     element = dataset[keyword]
     texts = map(str, element.value if element.VM > 1 else [element.value])
-    return [float(text.replace(",", ".")) for text in texts if text.strip()]
+    try:
+        return [float(text.replace(",", ".")) for text in texts]
+    except ValueError:
+        return []
