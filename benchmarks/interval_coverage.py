@@ -53,13 +53,12 @@ def coverage(scene, images_each, patients, studies, *, by_patient=True, resample
     return dict(zip(METRICS, np.mean(held, axis=0), strict=True))
 
 
-def main(studies=1000):
+def main(studies=500):
     print(f"{studies} studies a row", *METRICS, sep="\t")
     single, fourfold = population(20_000, 1), population(10_000, 4)
     for scene, images_each, patients, by_patient in [
         (single, 1, 40, False),
         (single, 1, 197, False),
-        (single, 1, 500, False),
         (fourfold, 4, 50, True),
         (fourfold, 4, 50, False),
     ]:

@@ -1,8 +1,11 @@
+import json
+
 import numpy as np
 import pytest
 from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 
+import cariesight
 from cariesight.evaluation.matching import Protocol, match
 from cariesight.evaluation.scores import score
 from tests.evaluation.scenes import SIZE, crowded_scene, ranked
@@ -24,8 +27,11 @@ def as_coco(images):
     ]
     coco = COCO()
     coco.dataset = {
-        "images": [{"id": n, "width": SIZE[0], "height": SIZE[1]} for n in range(len(images))],
-        "categories": [{"id": label} for label in range(len(images[0].classes))],
+        "images": [
+            {"id": n, "file_name": f"{n}.png", "width": SIZE[0], "height": SIZE[1]}
+            for n in range(len(images))
+        ],
+        "categories": [{"id": n, "name": name} for n, name in enumerate(images[0].classes)],
         "annotations": [entry | {"id": n} for n, entry in enumerate(annotations, 1)],
     }
     coco.createIndex()
@@ -71,3 +77,24 @@ def test_classes_without_truth_stay_out_of_the_mean():
 @pytest.mark.parametrize("truths", [20, 25, 50, 100])
 def test_recalls_that_fall_on_the_grid(truths):
     assert_same_as_pycocotools(*ranked("HF" * min(truths, 50), truths=truths), iou=0.5)
+
+
+def test_a_results_list_of_run_lengths_from_file_to_figure(tmp_path):
+    truth, predictions = map(as_coco, crowded_scene(2))
+    results = []
+    for entry in predictions.dataset["annotations"]:
+        runs = predictions.annToRLE(entry)
+        kept = {key: entry[key] for key in ("image_id", "category_id", "score")}
+        results.append(kept | {"segmentation": runs | {"counts": runs["counts"].decode()}})
+    files = tmp_path / "truth.json", tmp_path / "results.json"
+    for file, document in zip(files, (truth.dataset, results), strict=True):
+        file.write_text(json.dumps(document))
+
+    truth.dataset["info"] = {}
+    reference = COCOeval(truth, truth.loadRes(results), "segm")
+    reference.evaluate()
+    reference.accumulate()
+    reference.summarize()
+    mean = cariesight.evaluate(*files, protocol="coco", masks=True, bootstrap=0).mean
+    ours = [mean[metric].value for metric in ("ap", "ap50", "ap75")]
+    assert ours == pytest.approx(reference.stats[:3], abs=1e-9)

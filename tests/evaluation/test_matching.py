@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cariesight.core.errors import UsageError
+from cariesight.core.errors import InputError, UsageError
 from cariesight.evaluation import matching
 from cariesight.evaluation.matching import Protocol, match
 from tests.evaluation.scenes import cell, crowded_scene, marks
@@ -80,6 +80,11 @@ def test_batches_of_pairs_give_the_same_table(monkeypatch):
     whole = match(*scene, Protocol("coco"))
     monkeypatch.setattr(matching, "_PAIRS_AT_ONCE", 7)
     assert np.array_equal(match(*scene, Protocol("coco")).hit, whole.hit)
+
+
+def test_an_absurdly_crowded_image_is_refused():
+    with pytest.raises(InputError, match="limit"):
+        match([marks(*map(cell, range(2001)))], [marks(cell(0))], Protocol())
 
 
 @pytest.mark.parametrize(

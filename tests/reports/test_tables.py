@@ -30,7 +30,7 @@ def test_the_csv_has_unrounded_numbers_and_no_formula(tmp_path):
 def test_names_stay_text_in_latex():
     latex = TABLE.latex()
     assert r"=a\_b \& \textbackslash{}input\{x\} & 7 & \textbf{-0.123" in latex
-    assert r"{[}b{]} & 0 & n/a \\" in latex
+    assert r"{}[b] & 0 & n/a \\" in latex
     assert r"\caption{100\% of it. The unit is the image.}" in latex
 
 

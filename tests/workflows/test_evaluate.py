@@ -114,7 +114,7 @@ def test_every_form_of_threshold(evaluate, cli, truth, model, tmp_path):
         result = evaluate(model, "--threshold", threshold)
         assert result["thresholds"] == {"caries": 0.7}
         assert values(result, "ap", "fnr", "precision") == [AP, 0.5, 1]
-    assert "(caries 0.7)" in cli("evaluate", truth, model, "--threshold", 0.7).out
+    assert "threshold (0.7)" in cli("evaluate", truth, model, "--threshold", 0.7).out
     assert "all the predictions given" in cli("evaluate", truth, model).out
 
 

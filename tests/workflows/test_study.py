@@ -104,6 +104,12 @@ def test_a_panel_with_a_model_a_rejection_and_a_lone_reading():
     assert "lone" in result.notes[0]
 
 
+def test_healthy_images_alone_still_count_false_positives(study, files, tmp_path):
+    healthy = write_coco(tmp_path / "healthy.json", dict.fromkeys(IMAGES, ()), classes=())
+    mean = study(healthy, *files[1:])["raters"]["net"]["mean"]
+    assert (mean["ap"]["value"], mean["fp_per_image"]["value"]) == (None, 3)
+
+
 def test_wrong_usage(cli, files):
     assert "nobody to compare" in cli("study", files[0]).err
     assert cli("study", *files, "--show", "absent.png").status == 2

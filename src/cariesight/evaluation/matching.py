@@ -7,10 +7,13 @@ from typing import Self
 import numpy as np
 
 from cariesight.core.boxes import Bools, Floats, Ints
+from cariesight.core.errors import InputError
 from cariesight.core.findings import Findings
 from cariesight.evaluation.protocols import Protocol as Protocol
 
 _PAIRS_AT_ONCE = 1 << 20
+_MAX_TRUTHS = 2000
+"""For one image and class. Every prediction is tried against each."""
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -150,6 +153,10 @@ def _pairs(groups: Ints, true_groups: Ints) -> Iterator[tuple[Ints, Ints]]:
     """Each prediction with each true object of its image and class, in batches."""
     first = np.searchsorted(true_groups, groups)
     count = np.searchsorted(true_groups, groups, side="right") - first
+    if count.max(initial=0) > _MAX_TRUTHS:
+        raise InputError(
+            f"An image has {count.max():,} true objects of one class; the limit is {_MAX_TRUTHS:,}."
+        )
     for rows in np.array_split(np.arange(len(groups)), count.sum() // _PAIRS_AT_ONCE + 1):
         each = count[rows]
         yield np.repeat(rows, each), np.repeat(first[rows], each) + _count_up(each)

@@ -18,10 +18,10 @@ from cariesight.evaluation.results import Evaluation, Study
 from cariesight.imaging.reading import read_image
 from cariesight.reports.overlay import draw_findings
 from cariesight.reports.pages import data_uri
-from cariesight.reports.wording import counted
+from cariesight.reports.wording import counted, is_context
 
 TRUE_COLOUR, RATER_COLOUR = "#56b4e9", "#f0e442"
-_CLOSE_UP_WIDTH, _PANEL_WIDTH = 360, 640
+_CLOSE_UP_WIDTH, _PANEL_WIDTH = 280, 640
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,7 +49,10 @@ def close_ups(evaluation: Evaluation, mistakes: Sequence[Mistake]) -> Iterator[T
             continue
         window = _window(np.array(mistake.box), image, zoom=3, square=True)
         shown, colours = _layered(rater, mistake.image, only=mistake.label)
-        picture = draw_findings(image, shown, width=_CLOSE_UP_WIDTH, window=window, colour=colours)
+        tags = [mistake.kind if box == [*mistake.box] else "" for box in shown.boxes.tolist()]
+        picture = draw_findings(
+            image, shown, width=_CLOSE_UP_WIDTH, window=window, colour=colours, tags=tags
+        )
         yield Tile(case.name, caption, data_uri(picture))
 
 
@@ -59,16 +62,18 @@ def side_by_side(study: Study, index: int) -> Iterator[Tile]:
     raters = [one.rater for one in study.raters.values()]
     layers = [_layered(rater, index) for rater in raters]
     marked = np.concatenate([shown.boxes for shown, _ in layers])
-    far_corner = marked[:, 2:].max(axis=0, initial=1).astype(int) + 1
-    image = _opened(case) or Image(np.full((8, 8), 48, np.uint8), case.size or (*far_corner,))
+    side = int(marked.max(initial=1)) + 1
+    image = _opened(case) or Image(np.full((8, 8), 48, np.uint8), case.size or (side, side))
     window = _window(np.array(boxes.hull(marked)), image, zoom=1.2) if len(marked) else None
     for rater, (shown, colours) in zip(raters, layers, strict=True):
         if rater.findings[index] is None:
             yield Tile(rater.name, "Not read" if rater.human else "Not analysed")
             continue
         own = [colour == RATER_COLOUR for colour in colours]
-        named = len(shown.classes) > 1
-        tags = [name * (named and mine) for name, mine in zip(shown.names, own, strict=True)]
+        tags = [
+            name if mine and len(shown.classes) > 1 and not is_context(name) else ""
+            for name, mine in zip(shown.names, own, strict=True)
+        ]
         picture = draw_findings(
             image, shown, width=_PANEL_WIDTH, window=window, colour=colours, tags=tags
         )

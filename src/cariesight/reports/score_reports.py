@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
+from itertools import chain, islice, zip_longest
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +10,7 @@ from matplotlib.figure import Figure
 
 from cariesight.core.errors import UsageError
 from cariesight.core.files import write_atomically
-from cariesight.evaluation.mistakes import false_alarms, misses
+from cariesight.evaluation.mistakes import Mistake, false_alarms, misses
 from cariesight.evaluation.results import Evaluation, Outcome, Study
 from cariesight.reports import score_pictures
 from cariesight.reports.figures import save_figure
@@ -18,6 +19,7 @@ from cariesight.reports.score_plots import curve_plot, interval_plot
 from cariesight.reports.score_tables import evaluation_tables, study_tables
 from cariesight.reports.spreadsheet import write_csv
 from cariesight.reports.tables import Table, write_table
+from cariesight.reports.wording import lesions_first
 
 _GALLERY_LENGTH = 12
 _DISPUTED_IMAGES = 3
@@ -37,7 +39,7 @@ def write_evaluation(evaluation: Evaluation, folder: Path, inputs: Sequence[Path
         ),
     )
     galleries = [
-        (title, len(listed), list(score_pictures.close_ups(evaluation, listed[:_GALLERY_LENGTH])))
+        (title, len(listed), list(score_pictures.close_ups(evaluation, _worst(listed))))
         for title, listed in (("misses", missed), ("false alarms", raised))
     ]
     plots = {"curves": curve_plot([assessment])}
@@ -65,6 +67,16 @@ def _spare(inputs: Sequence[Path], stem: Path, tables: Iterable[str]) -> None:
 
 def _file(stem: Path, ending: str) -> Path:
     return stem.with_name(f"{stem.name}-{ending}")
+
+
+def _worst(mistakes: Sequence[Mistake]) -> list[Mistake]:
+    """Classes take turns, or large restorations would crowd out the lesions."""
+    queues = [
+        [one for one in mistakes if one.label == label]
+        for label in lesions_first(one.label for one in mistakes)
+    ]
+    in_turn = filter(None, chain.from_iterable(zip_longest(*queues)))
+    return list(islice(in_turn, _GALLERY_LENGTH))
 
 
 def _most_disputed(study: Study) -> list[int]:

@@ -35,11 +35,7 @@ def evaluation_tables(evaluation: Evaluation) -> dict[str, Table]:
     ]
     if len(rows) > 1:
         rows.append(["mean", "", "", "", *_cells(scores.mean)])
-    peaks = [
-        [name, f"{best.threshold:g}", *astuple(best)[1:]]
-        for name, best in evaluation.best_f1.items()
-        if best
-    ]
+    peaks = [[name, *astuple(best)] for name, best in evaluation.best_f1.items() if best]
     return {
         "scores": Table(
             f"Scores of {shown_name(assessment)}",
@@ -94,7 +90,8 @@ def _raters(study: Study) -> Table:
             column = header.index(HEADINGS[metric])
             bold |= {(row, column) for row, value in values.items() if value == best}
     notes = [_method(study), _reference(study), *_rater_notes(raters)]
-    return Table("Raters, as means over the classes", header, rows, notes, frozenset(bold))
+    legend = "Bold marks the best model and the best reader."
+    return Table("Raters, as means over the classes", header, rows, notes, frozenset(bold), legend)
 
 
 def _classes(study: Study) -> Table:
@@ -136,7 +133,8 @@ def _differences(study: Study) -> Table:
         _method(study),
     ]
     header = ["First", "Second", "Images", *columns]
-    return Table("Paired differences", header, rows, notes, frozenset(bold))
+    legend = "Bold marks a difference whose interval excludes zero."
+    return Table("Paired differences", header, rows, notes, frozenset(bold), legend)
 
 
 def _at_reader_rate(study: Study) -> Table:
@@ -205,10 +203,10 @@ def _rater_notes(assessments: Iterable[Assessment]) -> list[str]:
             continue
         used = "all the predictions given, as no threshold was set"
         if thresholds:
-            cuts = ", ".join(
-                f"{label} {thresholds.get(label, 'none'):.4}" for label in one.table.classes
-            )
-            used = f"scores at or above the threshold ({cuts})"
+            cuts = {label: f"{thresholds.get(label, 'none'):.4}" for label in one.table.classes}
+            same = set(cuts.values())
+            listed = same.pop() if len(same) == 1 else ", ".join(map(" ".join, cuts.items()))
+            used = f"scores at or above the threshold ({listed})"
         notes.append(f"For {name}, every figure but AP uses {used}.")
         if len(scores := one.table.predictions.score) and _CUT_SHORT < scores[-1] < scores[0]:
             notes.append(

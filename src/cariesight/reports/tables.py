@@ -14,7 +14,6 @@ Cell: TypeAlias = str | int | float | Estimate | None
 _UNDEFINED = "n/a"
 _LATEX_ESCAPES = str.maketrans(
     {character: "\\" + character for character in "#$%&_{}"}
-    | {character: "{" + character + "}" for character in "[]*"}
     | dict.fromkeys(range(32), " ")
     | {
         "\\": r"\textbackslash{}",
@@ -38,6 +37,12 @@ class Table:
     """Sentences that belong under the table wherever it goes."""
     bold: frozenset[tuple[int, int]] = frozenset()
     """Cells, as row and column, that HTML and LaTeX stress."""
+    bold_means: str = ""
+
+    @property
+    def footnote(self) -> str:
+        """The notes, for formats that show bold."""
+        return " ".join([*self.notes, self.bold_means if self.bold else ""]).strip()
 
     def text_rows(self) -> list[list[str]]:
         return [[" ".join(filter(None, self.cell_parts(c))) for c in row] for row in self.rows]
@@ -64,7 +69,7 @@ class Table:
             r"% \usepackage{booktabs,adjustbox}",
             r"\begin{table}",
             r"\centering",
-            rf"\caption{{{_escaped(' '.join([self.title + '.', *self.notes]))}}}",
+            rf"\caption{{{_escaped(self.title)}. {_escaped(self.footnote)}}}",
             r"\begin{adjustbox}{max width=\linewidth}",
             rf"\begin{{tabular}}{{{'l' * len(self.header)}}}",
             r"\toprule",
@@ -119,4 +124,5 @@ def _spread(cell: Cell, wide: bool) -> tuple[Cell, ...]:
 
 
 def _escaped(text: str) -> str:
-    return text.translate(_LATEX_ESCAPES)
+    # At the start of a row, these would be taken as arguments of the line break before it.
+    return "{}" * text.lstrip().startswith(("[", "*")) + text.translate(_LATEX_ESCAPES)

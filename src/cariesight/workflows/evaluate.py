@@ -12,7 +12,14 @@ from cariesight.evaluation.results import Evaluation
 from cariesight.labels.names import some
 from cariesight.workflows.cutoffs import Threshold, cutoffs
 from cariesight.workflows.loading import LabelSource, load_labels
-from cariesight.workflows.rater_files import Lineup, files_among, has_scores, marks_of, shared_case
+from cariesight.workflows.rater_files import (
+    Lineup,
+    files_among,
+    has_scores,
+    marks_of,
+    shared_case,
+    with_some_classes,
+)
 
 
 def evaluate(
@@ -53,7 +60,7 @@ def evaluate(
     )
     _require_one_reading(predicted, "The predictions", "`cariesight study` scores each")
 
-    lineup = Lineup(true, masks)
+    lineup = Lineup(with_some_classes(true, [predicted]), masks)
     human = bool(marks_of(predicted)) and not (as_model or has_scores(predicted))
     name = some(predicted.readers) or "the predictions"
     predicted = lineup.fitted(predicted)

@@ -12,7 +12,7 @@ from cariesight.core.errors import InputError, UsageError
 from cariesight.core.findings import Findings
 from cariesight.evaluation.raters import Rater, Readings
 from cariesight.labels.joining import aligned, with_classes
-from cariesight.labels.names import some
+from cariesight.labels.names import class_key, some
 from cariesight.workflows.loading import LabelSource
 
 
@@ -50,6 +50,14 @@ def without(labels: LabelSet, readers: Collection[str]) -> LabelSet:
     )
 
 
+def with_some_classes(truth: LabelSet, raters: Sequence[LabelSet]) -> LabelSet:
+    """A truth of healthy images may list no class. False positives on it count all the same."""
+    if truth.classes:
+        return truth
+    names = {class_key(name): name for labels in raters for name in labels.classes}
+    return with_classes(truth, [*names.values()])
+
+
 @dataclass
 class Lineup:
     """Gathers raters for one truth. `notes` are logged as they arise, and kept for the report."""
@@ -76,8 +84,6 @@ class Lineup:
     def fitted(self, labels: LabelSet) -> LabelSet:
         """A rater's file under the truth's names, less the images and classes that it lacks."""
         who = some(labels.readers) or "the predictions"
-        if not self.truth.classes:  # Healthy images only, in a format that lists no classes.
-            self.truth = with_classes(self.truth, labels.classes)
         own_classes, classes = labels.classes, self.truth.classes
         labels = aligned(labels, self.truth)
 

@@ -18,7 +18,14 @@ from cariesight.labels.names import some
 from cariesight.labels.reading import read_labels
 from cariesight.workflows.cutoffs import Threshold, cutoffs
 from cariesight.workflows.loading import LabelSource, load_labels
-from cariesight.workflows.rater_files import Lineup, files_among, marks_of, shared_case, without
+from cariesight.workflows.rater_files import (
+    Lineup,
+    files_among,
+    marks_of,
+    shared_case,
+    with_some_classes,
+    without,
+)
 
 if TYPE_CHECKING:
     from cariesight.datasets.fusion import FusionSettings
@@ -73,7 +80,7 @@ def study(
         files = [without(true, set(true.readers) - models), *files]
         true = without(true, models)
     _check_count(sum(len(one.readers) for one in ([true, *files] if shared_case(true) else files)))
-    lineup = Lineup(load_labels(true, patients=patients), masks)
+    lineup = Lineup(with_some_classes(load_labels(true, patients=patients), files), masks)
     shown = _positions(show, lineup.truth)
 
     entrants, reference, described = _start(lineup, fusion, alone=leave_one_out or not files)
