@@ -90,6 +90,13 @@ def test_a_reader_has_no_vote_in_their_own_reference(study, tmp_path):
     assert f1s(study(consensus, one_file, "--readers-from-classes"))["b"] == 1
 
 
+def test_a_reader_who_saw_nothing_has_a_vote(study, tmp_path):
+    seen = {"a": finds(0), "b": finds(0), "c": [], "d": []}
+    files = [write_coco(tmp_path / f"{who}.json", {"x.png": seen[who]}) for who in seen]
+    counts = study(*files, "--leave-one-out")["raters"]["a"]["counts"]
+    assert counts == {"caries": {"truths": 0, "hits": 0, "false_alarms": 1}}
+
+
 def test_a_panel_with_a_model_a_rejection_and_a_lone_reading():
     lesion, scored = marks(cell(0)), marks(cell(0), cell(1), scores=[0.9, 0.4])
     cases = (

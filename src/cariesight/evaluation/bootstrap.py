@@ -35,8 +35,11 @@ class Replicates:
     resampled: Floats
     jackknifed: Floats
 
-    def __getitem__(self, index: tuple[int, ...]) -> Self:
-        return type(self)(self.value[index], self.resampled[:, *index], self.jackknifed[:, *index])
+    def __getitem__(self, index: tuple[int, int]) -> Self:
+        row, column = index
+        return type(self)(
+            self.value[row, column], self.resampled[:, row, column], self.jackknifed[:, row, column]
+        )
 
     def __sub__(self, other: Self) -> Self:
         """The paired difference, where both come from the same units and seed."""

@@ -74,7 +74,8 @@ def study(
     if unknown := set(as_models).difference(*(one.readers for one in (true, *files))):
         raise UsageError(f"No file has a rater named {some(sorted(unknown))}.")
     if leave_one_out:
-        people = [one for one in files if set(one.readers) != _models(one, as_models)]
+        # Here a file without a box is a reader who saw nothing, and that is a vote.
+        people = [f for f in files if not marks_of(f) or set(f.readers) != _models(f, as_models)]
         true, files = join([true, *people]), [one for one in files if one not in people]
     if shared_case(true) and (models := _models(true, as_models)):  # They have no vote.
         files = [without(true, set(true.readers) - models), *files]
