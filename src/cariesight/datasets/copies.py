@@ -14,6 +14,7 @@ from cariesight.core.case import Case
 from cariesight.core.errors import InputError
 from cariesight.datasets import likeness
 from cariesight.imaging.reading import read_image
+from cariesight.reports.wording import counted
 
 Group: TypeAlias = list[int]
 """Indices into a sequence of cases, ascending."""
@@ -33,6 +34,16 @@ class Copies:
     """The cause, for each file that could not be decoded."""
     blank: list[int]
     """Pictures of one flat tone. They show nobody, so they are nobody's copy."""
+
+    @property
+    def caveats(self) -> list[str]:
+        """A sentence on the images whose pixels were not compared, if there are any."""
+        causes = {"not found (try --images)": self.missing, "unreadable": self.unreadable}
+        return [
+            f"Near copies were not checked for {counted(len(indices), 'image file')}: {cause}."
+            for cause, indices in causes.items()
+            if indices
+        ]
 
 
 def sharing(keys: Iterable[Hashable | None]) -> list[Group]:

@@ -2,15 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, TypeAlias
 
 from cariesight.core.case import Case
-from cariesight.datasets.copies import Copies, sharing
+from cariesight.datasets.copies import Copies, Group, sharing
+
+Cause: TypeAlias = Literal["one picture", "one patient"]
 
 
 @dataclass(frozen=True, slots=True)
 class Leak:
-    cause: Literal["one picture", "one patient"]
+    cause: Cause
     images: dict[str, list[str]]
     """The names of the images, under the name of the part that holds them."""
 
@@ -21,16 +23,17 @@ class Leak:
 
 def find_leaks(cases: Sequence[Case], copies: Copies) -> list[Leak]:
     """The groups of copies, and the patients, that appear in more than one `subset`."""
+    ties: dict[Cause, list[Group]] = {
+        "one picture": copies.groups,
+        "one patient": sharing(case.patient for case in cases),
+    }
     leaks = []
-    patients = sharing(case.patient for case in cases)
-    for groups in (copies.groups, patients):
+    for cause, groups in ties.items():
         for group in groups:
             images: dict[str, list[str]] = {}
             for case in sorted((cases[index] for index in group), key=lambda case: case.name):
                 if case.subset is not None:
                     images.setdefault(case.subset, []).append(case.name)
             if len(images) > 1:
-                cause: Literal["one picture", "one patient"]
-                cause = "one patient" if groups is patients else "one picture"
                 leaks.append(Leak(cause, dict(sorted(images.items()))))
     return sorted(leaks, key=str)

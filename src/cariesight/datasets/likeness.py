@@ -28,10 +28,12 @@ _Verdict: TypeAlias = Literal["same", "retouched", "other"]
 SIDE = 96
 _COARSE_SIDE = 8
 _CUTS = ((0, 1), (0, 0.9), (0.1, 1), (0, 0.8), (0.1, 0.9), (0.2, 1))
-_VIEWS: list[_View] = [*product(_CUTS, _CUTS), *list(product([(0, 1), (1, 0)], repeat=2))[1:]]
+_FLIPS = (((0, 1), (1, 0)), ((1, 0), (0, 1)), ((1, 0), (1, 0)))
+_VIEWS: list[_View] = [*product(_CUTS, _CUTS), *_FLIPS]
+"""Rows, then columns. The first is the whole picture."""
 _SHORTLIST_FROM = 0.7
 _MISSES_ALLOWED = 3
-_CORRELATED_FROM = 0.8
+_CORRELATED_FROM = 0.8  # Strangers' radiographs reach about 0.55, and copies 0.95.
 _MOST_RETOUCHINGS = 8
 
 
@@ -49,7 +51,8 @@ def _sampler(span: _Span, side: int) -> _Values:
     at = np.clip(start + step * (np.arange(side) + 0.5) - 0.5, 0, SIDE - 1).astype(np.float32)
     distance = np.abs(np.arange(SIDE, dtype=np.float32) - at[:, None]) / max(abs(float(step)), 1)
     weights: _Values = np.maximum(1 - distance, 0)
-    return weights / weights.sum(axis=1, keepdims=True)
+    weights /= weights.sum(axis=1, keepdims=True)
+    return weights
 
 
 def _unit(rows: _Values) -> _Values:
@@ -108,7 +111,8 @@ def _toned_like(small: Thumbnail, view: _View, other: Thumbnail) -> Thumbnail:
     rows, columns = (slice(int(min(span) * SIDE), int(max(span) * SIDE)) for span in view)
     counts = np.bincount(small[rows, columns].ravel(), minlength=256)
     ranks = (counts.cumsum() - counts / 2) / counts.sum() * (other.size - 1)
-    return np.sort(other, axis=None, kind="stable")[ranks.astype(int)][small]
+    tones: Thumbnail = np.sort(other, axis=None, kind="stable")[ranks.astype(int)]
+    return tones[small]
 
 
 def _compare(first: Thumbnail, view: _View, second: Thumbnail) -> _Verdict:
@@ -121,6 +125,7 @@ def _compare(first: Thumbnail, view: _View, second: Thumbnail) -> _Verdict:
             seen = _detail(first, view, side)
         if _unit(seen.ravel()) @ _unit(wanted.ravel()) < _CORRELATED_FROM:
             return "other"
+    # In each small patch: how much detail the two hold, and how much of it they do not share.
     both, gap = ndimage.uniform_filter([seen**2 + wanted**2, (seen - wanted) ** 2], (0, 5, 5))
     shared_texture = (gap < 0.3 * (both - 0.02)).mean()
     # One mark on a plain ground can be slid onto any other, so a crop needs more evidence.

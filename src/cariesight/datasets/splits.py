@@ -11,6 +11,7 @@ from cariesight.core.case import Case, LabelSet
 from cariesight.core.errors import InputError, UsageError
 from cariesight.datasets.copies import Copies, connected, find_copies, sharing
 from cariesight.datasets.leaks import find_leaks
+from cariesight.labels.joining import counterparts
 
 _LEAKS_NAMED = 10
 
@@ -39,17 +40,21 @@ class Pool:
 
     @staticmethod
     def of(labels: LabelSet, consensus: LabelSet | None = None) -> "Pool":
-        cases = labels.cases + (consensus.cases if consensus else ())
-        own = len(labels.cases)
+        """An image without a reading is in no unit, but still ties its patient to its copies."""
+        own, guarded = labels.cases, consensus.cases if consensus else ()
+        cases = own + guarded
         copies = find_copies(cases)
         ties = [*copies.groups, *sharing(case.patient for case in cases)]
+        for index, twin in enumerate(counterparts(guarded, own), len(own)):
+            if twin is not None and not (cases[index].path and cases[twin].path):
+                ties.append([index, twin])
         units, kept_out = [], []
         for group in connected(len(cases), ties):
-            members = sorted((cases[index] for index in group if index < own), key=_name)
-            if len(members) == len(group):
-                units.append(members)
-            else:
+            members = [own[index] for index in group if index < len(own) and own[index].readings]
+            if group[-1] >= len(own):
                 kept_out += members
+            elif members:
+                units.append(sorted(members, key=_name))
         return Pool(labels, units, sorted(kept_out, key=_name), copies)
 
     def three_ways(self, val: float, test: float, seed: int) -> Split:
@@ -86,7 +91,7 @@ class Pool:
         rarity = np.where(contents > 0, (contents > 0).sum(axis=0), np.inf).min(axis=1)
         lots = [_lot(seed, unit[0].name) for unit in self.units]
         # Large units and rare classes go first, while the others can still even them out.
-        order = np.lexsort((lots, rarity, -contents[:, 0]))
+        order = np.lexsort((np.array(lots), rarity, -contents[:, 0]))
 
         parts: list[list[Case]] = [[] for _ in shares]
         loads, room = np.zeros((len(wanted), contents.shape[1])), np.array(shares)[wanted]

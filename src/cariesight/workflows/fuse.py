@@ -1,0 +1,95 @@
+"""`cariesight.fuse`: several readers' labels joined into one set."""
+
+import logging
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from cariesight.core.case import LabelSet
+from cariesight.core.errors import UsageError
+from cariesight.datasets.fused import Fused, fuse_and_summarise
+from cariesight.datasets.fusion import FusionSettings, Method
+from cariesight.labels.joining import join
+from cariesight.labels.writing import write_labels
+from cariesight.workflows.loading import LabelSource, load_labels
+
+_DEFAULT = FusionSettings()
+
+
+def fuse(
+    labels: LabelSource | Sequence[LabelSource],
+    out: str | os.PathLike[str] | None = None,
+    *,
+    min_votes: int | None = None,
+    severity: str | Sequence[str] = (),
+    method: Method = _DEFAULT.method,
+    iou: float = _DEFAULT.iou,
+    p: float = _DEFAULT.p,
+    keep_rejected: bool = False,
+    report: str | os.PathLike[str] | None = None,
+    disputed: int = 10,
+    images: str | os.PathLike[str] | None = None,
+    classes: str | None = None,
+    patients: str | None = None,
+    readers_from_classes: bool = False,
+) -> Fused:
+    """Fuse the boxes that several readers drew on each image, and measure how far they agree.
+
+    Args:
+        labels: One file or folder for each reader, or one that names its readers.
+        out: The label file to write.
+        min_votes: Readers needed to keep a box; by default half of those who read the image.
+            An image with fewer readers than this is left out.
+        severity: Classes from mildest to worst, as a list or with commas, to decide ties.
+        report: A folder for fusion.html, which draws the `disputed` most disputed images.
+
+    The other arguments are those of `FusionSettings` and `load_labels`.
+    """
+    order = severity.split(",") if isinstance(severity, str) else severity
+    settings = FusionSettings(
+        method=method,
+        iou=iou,
+        p=p,
+        min_votes=min_votes,
+        severity=tuple(name.strip() for name in order if name.strip()),
+        keep_rejected=keep_rejected,
+    )
+    sources = [labels] if isinstance(labels, str | os.PathLike | LabelSet) else labels
+    _check_paths(sources, out)
+    sets = [
+        load_labels(
+            source, images=images, readers_from_classes=readers_from_classes, check_sizes=False
+        )
+        for source in sorted(sources, key=_name)
+    ]
+    # The map comes after the join: one reader's `drop-image` class drops the image for all.
+    listed = join(sets)
+    mapped = load_labels(listed, classes=classes, patients=patients)
+    fused = fuse_and_summarise(mapped, settings, len(listed.cases))
+    if not fused.summary.agreement:
+        logging.getLogger("cariesight").warning(
+            "No image has two readers, so nothing was joined. Check that the files use the same "
+            "image names; if each class is a reader, add --readers-from-classes."
+        )
+    if out is not None:
+        write_labels(fused.labels, Path(out))
+    if report is not None:
+        from cariesight.datasets.fusion_report import write_fusion_report
+
+        write_fusion_report(fused, mapped, Path(report), disputed)
+    return fused
+
+
+def _name(source: LabelSource) -> str:
+    """The first source lends its spelling and ids to the result, so sources need a fixed order."""
+    return " ".join(source.readers) if isinstance(source, LabelSet) else os.fspath(source)
+
+
+def _check_paths(sources: Sequence[LabelSource], out: str | os.PathLike[str] | None) -> None:
+    if not sources:
+        raise UsageError("Give at least one label file.")
+    paths = [Path(source).resolve() for source in sources if not isinstance(source, LabelSet)]
+    if twice := [path for path in paths if paths.count(path) > 1]:
+        raise UsageError(f"{twice[0]} is given twice, and would vote twice.")
+    if out is not None and Path(out).resolve() in paths:
+        raise UsageError(f"{out} is one of the inputs. Write the fused labels to another file.")
