@@ -124,6 +124,7 @@ def test_fuse_refuses_to_lose_or_double_a_reader(cli, readers, tmp_path):
     assert "fewer than 9 readers" in cli("fuse", *readers, "--out", out, "--min-votes", 9).err
     assert not out.exists()
     assert "No image has two readers" in cli("fuse", readers[0], "--out", out).err
+    assert "include fused labels" in cli("fuse", *readers, out, "--out", tmp_path / "2.json").err
 
 
 def test_the_command_has_the_defaults_of_the_settings():

@@ -33,7 +33,7 @@ _VIEWS: list[_View] = [*product(_CUTS, _CUTS), *_FLIPS]
 """Rows, then columns. The first is the whole picture."""
 _SHORTLIST_FROM = 0.7
 _MISSES_ALLOWED = 3
-_CORRELATED_FROM = 0.8  # Strangers' radiographs reach about 0.55, and copies 0.95.
+_CORRELATED_FROM = 0.8
 _MOST_RETOUCHINGS = 8
 
 

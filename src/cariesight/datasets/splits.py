@@ -45,9 +45,8 @@ class Pool:
         cases = own + guarded
         copies = find_copies(cases)
         ties = [*copies.groups, *sharing(case.patient for case in cases)]
-        for index, twin in enumerate(counterparts(guarded, own), len(own)):
-            if twin is not None and not (cases[index].path and cases[twin].path):
-                ties.append([index, twin])
+        twins = enumerate(counterparts(guarded, own), len(own))
+        ties += [[index, twin] for index, twin in twins if twin is not None]
         units, kept_out = [], []
         for group in connected(len(cases), ties):
             members = [own[index] for index in group if index < len(own) and own[index].readings]

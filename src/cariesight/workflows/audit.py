@@ -57,8 +57,9 @@ def audit(
 def _read(path: Path, images: Path | None, readers_from_classes: bool) -> LabelSet:
     """Not through `load_labels`, which would log the notes that are this job's result."""
     labels = read_labels(path, images=images, readers_from_classes=readers_from_classes)
+    folder = path.parent.name
     # Roboflow calls each split's file _annotations.coco.json, and names its folder.
-    subset = subset_in(path.name) or subset_in(path.parent.name)
+    subset = subset_in(path.name) or (subset_in(folder) if folder.isalpha() else None)
     return labels.with_cases(replace(case, subset=case.subset or subset) for case in labels.cases)
 
 

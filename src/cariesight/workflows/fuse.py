@@ -8,7 +8,7 @@ from pathlib import Path
 from cariesight.core.case import LabelSet
 from cariesight.core.errors import UsageError
 from cariesight.datasets.fused import Fused, fuse_and_summarise
-from cariesight.datasets.fusion import FusionSettings, Method
+from cariesight.datasets.fusion import FUSED, FusionSettings, Method
 from cariesight.labels.joining import join
 from cariesight.labels.writing import write_labels
 from cariesight.workflows.loading import LabelSource, load_labels
@@ -58,12 +58,17 @@ def fuse(
     _check_paths(sources, out)
     sets = [
         load_labels(
-            source, images=images, readers_from_classes=readers_from_classes, check_sizes=False
+            source,
+            images=images,
+            readers_from_classes=readers_from_classes,
+            check_sizes=report is not None,
         )
         for source in sorted(sources, key=_name)
     ]
-    # The map comes after the join: one reader's `drop-image` class drops the image for all.
     listed = join(sets)
+    if any({FUSED} < case.readings.keys() for case in listed.cases):
+        raise UsageError("The inputs include fused labels, whose readers would vote twice.")
+    # The map comes after the join: one reader's `drop-image` class drops the image for all.
     mapped = load_labels(listed, classes=classes, patients=patients)
     fused = fuse_and_summarise(mapped, settings, len(listed.cases))
     if not fused.summary.agreement:
