@@ -15,7 +15,7 @@ from cariesight.labels.builder import Builder, Entry
 from cariesight.labels.frames import settle
 from cariesight.labels.joining import counterparts
 from cariesight.labels.locating import locate
-from cariesight.labels.names import some
+from cariesight.labels.names import some, subset_in
 from cariesight.labels.numbering import NumberedLabelSet
 
 
@@ -46,11 +46,15 @@ def assemble(builder: Builder, *, readers_from_classes: bool, check_sizes: bool)
 
     cases = _cases(builder, entries, owners, replace(marks, outlines=tuple(builder.outlines)), keep)
     kept = tuple(case for entry, case in zip(entries, cases, strict=True) if entry not in lost)
-    parts = marks.classes, kept, (*builder.notes, *notes), tuple(dict.fromkeys(builder.credits))
-    if not builder.category_names:
-        return LabelSet(*parts)
-    image_ids = frozenset(case.source_id for case in kept if case.source_id is not None)
-    return NumberedLabelSet(*parts, category_names=builder.category_names, image_ids=image_ids)
+    return NumberedLabelSet(
+        marks.classes,
+        kept,
+        (*builder.notes, *notes),
+        tuple(dict.fromkeys(filter(None, builder.credits))),
+        listed_classes=marks.classes,
+        category_names=builder.category_names,
+        image_ids=frozenset(case.source_id for case in kept if case.source_id is not None),
+    )
 
 
 def _take_classes_as_readers(builder: Builder) -> None:
@@ -70,9 +74,12 @@ def _take_classes_as_readers(builder: Builder) -> None:
 def _find_files(builder: Builder, entries: list[Entry]) -> None:
     wanted = [entry for entry in entries if entry.path is None]
     names = list(dict.fromkeys(entry.name for entry in wanted))
-    found = dict(zip(names, locate(names, builder.source, builder.images), strict=True))
+    located = locate(names, builder.source, builder.images, builder.not_images) if names else []
+    found = dict(zip(names, located, strict=True))
     for entry in wanted:
         files = found[entry.name]
+        if len(files) > 1 and (subset := entry.subset or subset_in(builder.source.name)):
+            files = [file for file in files if subset_in(file.parent.name) == subset] or files
         if len(files) == 1:
             entry.path = files[0]
         elif files:
@@ -83,10 +90,12 @@ def _find_files(builder: Builder, entries: list[Entry]) -> None:
 def _keep_subsets_apart(builder: Builder, entries: list[Entry]) -> None:
     """An image listed in two subsets stays two cases, so that an audit can see the leak."""
     counts = Counter(entry.name for entry in entries)
+    files = Counter((entry.name, entry.path) for entry in entries)
     for entry in entries:
-        if counts[entry.name] > 1 and entry.subset:
+        if files[entry.name, entry.path] > 1:
             problem = f"{entry.name} is in more than one subset"
             builder.notes.append(Note(entry.where, problem, mended=False))
+        if counts[entry.name] > 1 and entry.subset:
             entry.name = f"{entry.subset}/{entry.name}"
 
 

@@ -1,6 +1,7 @@
 """What a format's reader tells about its files, before any of it is checked or mended."""
 
 import math
+import posixpath
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -14,7 +15,7 @@ from cariesight.core.case import LabelSet, Note
 from cariesight.core.errors import InputError
 from cariesight.core.findings import Outline
 from cariesight.labels.mending import MAX_COORDINATE
-from cariesight.labels.names import class_key
+from cariesight.labels.names import class_key, is_label_folder
 from cariesight.labels.pseudonyms import pseudonym
 
 Id: TypeAlias = int | str
@@ -37,6 +38,16 @@ class Entry:
     readers: set[str] = field(default_factory=set)
     rejected_by: set[str] = field(default_factory=set)
 
+    def declare_size(self, width: Any, height: Any) -> None:
+        """A size of 0 is what many tools write for none."""
+        size = round(float(width or 0)), round(float(height or 0))
+        if min(size) < 0 or max(size) > MAX_COORDINATE:
+            raise ValueError(f"no image is {size[0]} x {size[1]} pixels")
+        if all(size):
+            if self.size not in (None, size):
+                raise ValueError(f"{self.name} has another size at {self.where}")
+            self.size = size
+
 
 class Builder:
     """Collects images, readings and marks from one or more files, for `assemble`."""
@@ -50,6 +61,10 @@ class Builder:
         self.folder = ""
         """Goes before each name, where a file lies below the source folder."""
         self.subset: str | None = None
+        self.separate_files: list[Path] = []
+        """Whole data sets in the source folder, to be read one by one and joined."""
+        self.not_images: set[Path] = set()
+        """Masks, which have the names of their images."""
         self.entries: dict[tuple[str | None, str], Entry] = {}
         self.classes: list[str] = []
         self.category_names: dict[Id, str] = {}
@@ -92,20 +107,17 @@ class Builder:
         patient: Id | None = None,
         subset: str | None = None,
     ) -> Entry:
-        """The image of this name, new or known. A size of 0 is what many tools write for none."""
+        """The image of this name, new or known."""
         name = name.strip().replace("\\", "/")
         if not name.rpartition("/")[2]:
             raise ValueError("the image has no name")
-        if self.folder and "/" not in name:
-            name = f"{self.folder}/{name}"
+        if self.folder and ":" not in name and ("/" in name or not is_label_folder(self.folder)):
+            name = posixpath.normpath(posixpath.join(self.folder, name))
         subset = self.subset or subset
         entry = self.entries.get((subset, name))
         if entry is None:
             entry = self.entries[subset, name] = Entry(len(self.entries), name, self.at, subset)
-        if size := _size(width, height):
-            if entry.size not in (None, size):
-                raise ValueError(f"{name} has another size at {entry.where}")
-            entry.size = size
+        entry.declare_size(width, height)
         if patient is not None and (alias := pseudonym(str(patient))):
             if entry.patient not in (None, alias):
                 raise ValueError(f"{name} has another patient at {entry.where}")
@@ -114,6 +126,8 @@ class Builder:
 
     def label(self, name: str | int) -> int:
         """The number of the class of this name, new or known."""
+        if not isinstance(name, str | int | float):
+            raise TypeError
         name = str(name).strip()
         if name not in self._label_of:
             if not name:
@@ -165,10 +179,3 @@ def polygon(coordinates: Any) -> Outline:
     if points.size % 2 or not (np.abs(points) <= MAX_COORDINATE).all():
         raise ValueError("an outline needs pairs of numbers")
     return (points.reshape(-1, 2),) if points.size else ()
-
-
-def _size(width: Any, height: Any) -> Size | None:
-    size = round(float(width or 0)), round(float(height or 0))
-    if min(size) < 0 or max(size) > MAX_COORDINATE:
-        raise ValueError(f"no image is {size[0]} x {size[1]} pixels")
-    return size if all(size) else None

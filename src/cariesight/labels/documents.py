@@ -1,22 +1,25 @@
-"""Label files as text, JSON or XML, with errors that name the file and the cause."""
+"""Label files as text, JSON, YAML or XML, with errors that name the file and the cause."""
 
 import json
+import stat
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
+from xml.etree.ElementTree import Element
 
 from cariesight.core.errors import InputError
-
-if TYPE_CHECKING:
-    from xml.etree.ElementTree import Element
 
 MAX_BYTES = 2**30
 
 
-def read_bytes(path: Path) -> bytes:
+def read_bytes(path: Path, most: int = MAX_BYTES) -> bytes:
     try:
-        if path.stat().st_size > MAX_BYTES:
+        status = path.stat()
+        if not stat.S_ISREG(status.st_mode):
+            raise InputError(f"{path} is a folder, pipe or device, where a file is needed.")
+        if status.st_size > MAX_BYTES:
             raise InputError(f"{path} is over 1 GiB, the limit for a label file. Split it.")
-        return path.read_bytes()
+        with path.open("rb") as file:
+            return file.read(min(most, status.st_size))
     except FileNotFoundError:
         raise InputError(f"{path} does not exist. Check the path.") from None
     except OSError as error:
@@ -55,7 +58,8 @@ def read_json(path: Path) -> Any:
 
 
 def _json_lines(text: str) -> list[Any]:
-    decoder, documents, end = json.JSONDecoder(), [], 0
+    documents: list[Any] = []
+    decoder, end = json.JSONDecoder(), 0
     while True:
         while text[end : end + 1].isspace():
             end += 1
@@ -65,7 +69,17 @@ def _json_lines(text: str) -> list[Any]:
         documents.append(document)
 
 
-def read_xml(path: Path) -> "Element":
+def read_yaml(path: Path) -> Any:
+    """Every value stays text, so that a class named `no` or `01` keeps its name."""
+    import yaml
+
+    try:
+        return yaml.load(read_bytes(path), yaml.BaseLoader)
+    except (yaml.YAMLError, RecursionError) as error:
+        raise InputError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from None
+
+
+def read_xml(path: Path) -> Element:
     from defusedxml import ElementTree
 
     try:

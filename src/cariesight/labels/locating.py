@@ -2,23 +2,25 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence, Set
 from functools import cache
 from pathlib import Path
 
 from cariesight.core.case import Case
 from cariesight.imaging.discovery import IMAGE_SUFFIXES, find_images
-from cariesight.labels.names import IMAGE_FOLDERS, LABEL_FOLDERS, candidates
+from cariesight.labels.names import IMAGE_FOLDERS, candidates, is_label_folder
 
 
-def locate(names: Sequence[str], source: Path, images: Path | None) -> list[list[Path]]:
+def locate(
+    names: Sequence[str], source: Path, images: Path | None, excluded: Set[Path] = frozenset()
+) -> list[list[Path]]:
     """For each name, the files that it may mean: none, one or, if it is ambiguous, more.
 
     The first place with an answer wins: `images`, then the name as a path from the labels'
-    folder or the working folder, then folders beside the labels.
+    folder, then folders beside the labels, then the name as a path from the working folder.
     """
     found: list[list[Path]] = [[] for _ in names]
-    for answers in _searches(names, source, images):
+    for answers in _searches(names, source, images, excluded):
         found = [known or answer for known, answer in zip(found, answers, strict=True)]
         if all(found):
             break
@@ -44,27 +46,34 @@ def names_from(folder: Path, cases: Sequence[Case]) -> list[str]:
 
 
 def _searches(
-    names: Sequence[str], source: Path, images: Path | None
+    names: Sequence[str], source: Path, images: Path | None, excluded: Set[Path]
 ) -> Iterator[list[list[Path]]]:
+    def by_name(root: Path, files: Iterable[Path]) -> list[list[Path]]:
+        return _by_name(names, root, [file for file in files if file not in excluded])
+
     home = (source if source.is_dir() else source.parent).resolve()
     if images:
         yield _as_paths(names, images.resolve())
-        yield _by_name(names, images.resolve(), list(find_images([images.resolve()])))
+        yield by_name(images.resolve(), find_images([images.resolve()]))
     yield _as_paths(names, home)
     # Labels in `annotations/` or `labels/train/` have their images in a folder further up.
-    above = [up.parent for up in (home, home.parent) if up.name.lower() in LABEL_FOLDERS]
+    above = [up.parent for up in (home, home.parent) if is_label_folder(up.name)]
     for root in (home, *above):
-        beside = [path for path in _listing(root) if os.path.isdir(path)]
-        usual = [f for f in beside if f.name.lower() in IMAGE_FOLDERS]
+        beside = [path for path in listing(root) if os.path.isdir(path)]
+        usual = [folder for folder in beside if folder.name.lower() in IMAGE_FOLDERS]
         for folder in usual:
+            if root == home.parent.parent and os.path.isdir(folder / home.name):
+                yield by_name(folder / home.name, find_images([folder / home.name]))
             yield _as_paths(names, folder)
-        yield _by_name(names, root, [*_images_in(root), *find_images(usual)])
+        yield by_name(root, [*images_in(root), *find_images(usual)])
         yield _as_paths(names, root)
-        others = [folder for folder in beside if folder.name.lower() not in LABEL_FOLDERS]
+        others = [folder for folder in beside if not is_label_folder(folder.name)]
         if root == home and source.is_dir():
-            yield _by_name(names, root, list(find_images(others)))
+            yield by_name(root, find_images(others))
         else:
-            yield _by_name(names, root, [file for each in others for file in _images_in(each)])
+            yield by_name(root, (file for folder in others for file in images_in(folder)))
+    if os.path.isdir(shared := home.parent / "images"):  # Beside each reader's own folder.
+        yield by_name(shared, find_images([shared]))
     yield _as_paths(names, Path.cwd())
 
 
@@ -101,9 +110,9 @@ def _names_in(folder: Path) -> list[str]:
         return []
 
 
-def _listing(folder: Path) -> list[Path]:
+def listing(folder: Path) -> list[Path]:
     return [folder / name for name in sorted(_names_in(folder)) if not name.startswith(".")]
 
 
-def _images_in(folder: Path) -> list[Path]:
-    return [path for path in _listing(folder) if path.suffix.lower() in IMAGE_SUFFIXES]
+def images_in(folder: Path) -> list[Path]:
+    return [path for path in listing(folder) if path.suffix.lower() in IMAGE_SUFFIXES]

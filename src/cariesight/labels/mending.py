@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from cariesight.core.boxes import Bools, Floats, sides
 from cariesight.core.case import Note
@@ -43,5 +44,5 @@ def fit_frames(
     ]
 
 
-def _notes(rows: Bools, places: Sequence[str], problem: str, *, mended: bool) -> list[Note]:
+def _notes(rows: ArrayLike, places: Sequence[str], problem: str, *, mended: bool) -> list[Note]:
     return [Note(places[row], problem, mended) for row in np.flatnonzero(rows).tolist()]

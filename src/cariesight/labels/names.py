@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
+from pathlib import Path
 from typing import TypeAlias
 
 from cariesight.imaging.discovery import IMAGE_SUFFIXES
@@ -11,8 +12,9 @@ from cariesight.imaging.discovery import IMAGE_SUFFIXES
 _Key: TypeAlias = tuple[str, ...]
 
 IMAGE_FOLDERS = ("images", "jpegimages", "xrays", "imgs", "img")
-LABEL_FOLDERS = ("labels", "annotations", "masks", "segmentationclass")
-_SAY_NOTHING = frozenset({"", ".", "..", *IMAGE_FOLDERS, *LABEL_FOLDERS})
+_LABEL_FOLDERS = ("labels", "label", "annotations", "masks", "mask", "segmentationclass")
+_SAY_NOTHING = frozenset({"", ".", "..", *IMAGE_FOLDERS, *_LABEL_FOLDERS})
+_REJECTIONS = ("reject", "rejected", "unusable", "unreadable")
 _MOST_RIVALS = 50  # A name that fits more images is ambiguous without a closer look.
 _SUBSETS = {
     **dict.fromkeys(("train", "training"), "train"),
@@ -35,6 +37,20 @@ def subset_in(name: str) -> str | None:
     """The subset that a name such as `valid` or `instances_train2017.json` speaks of."""
     found = {_SUBSETS[word] for word in re.findall("[a-z]+", name.lower()) if word in _SUBSETS}
     return found.pop() if len(found) == 1 else None
+
+
+def means_rejected(name: str) -> bool:
+    """Whether a tag, flag or choice on a whole image is a reader's rejection of it."""
+    return class_key(name) in _REJECTIONS
+
+
+def is_label_folder(name: str) -> bool:
+    return name.lower() in _LABEL_FOLDERS or name.lower().endswith("_masks")
+
+
+def plain_folders(file: Path) -> tuple[str, ...]:
+    """Equal for `set/labels/train/1.txt` and `set/images/train/1.png`."""
+    return _key(file.as_posix())[:-1]
 
 
 def without_suffix(name: str) -> str:
@@ -84,6 +100,17 @@ def resemblance(first: str, second: str) -> tuple[bool, int, bool]:
     pairs = zip(reversed(_key(first)), reversed(_key(second)), strict=False)
     same_file_name = first.rpartition("/")[2] == second.rpartition("/")[2]
     return first == second, sum(one == other for one, other in pairs), same_file_name
+
+
+def shortest_names(names: Sequence[str]) -> list[str]:
+    """The names with only as many folders as it takes to tell them apart."""
+    depth = _telling_depth([_key(name) for name in names])
+    shortest = []
+    for name in names:
+        *folders, file = name.split("/")
+        telling = [folder for folder in folders if folded(folder) not in _SAY_NOTHING]
+        shortest.append("/".join([*telling, file][-depth:]))
+    return shortest
 
 
 def _key(name: str) -> _Key:

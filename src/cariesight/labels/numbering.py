@@ -1,4 +1,4 @@
-"""The ids of a COCO file, without which a results list means nothing."""
+"""How a file numbered its classes and images. Predictions often speak only in those numbers."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -8,7 +8,9 @@ from cariesight.core.case import LabelSet
 
 @dataclass(frozen=True, slots=True, eq=False, kw_only=True)
 class NumberedLabelSet(LabelSet):
-    """Both fields describe the file as read, whatever a class map has since merged or dropped."""
+    """These fields describe the file as read, whatever a class map has since merged or dropped."""
 
+    listed_classes: tuple[str, ...]
     category_names: Mapping[int | str, str]
+    """By COCO id. Empty for other formats, as is `image_ids`."""
     image_ids: frozenset[int | str]

@@ -3,12 +3,14 @@
 import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 from cariesight.core.case import LabelSet
 from cariesight.core.errors import InputError
 from cariesight.labels.assembly import assemble
 from cariesight.labels.builder import Builder
+from cariesight.labels.joining import join
 from cariesight.labels.recognition import read_source
 
 
@@ -38,7 +40,13 @@ def read_labels(
     builder = Builder(path, images, like)
     with _collector_paused():
         read_source(builder)
-        return assemble(builder, readers_from_classes=readers_from_classes, check_sizes=check_sizes)
+        builders = [Builder(file, images, like) for file in builder.separate_files]
+        for each in builders:
+            read_source(each)
+        finish = partial(
+            assemble, readers_from_classes=readers_from_classes, check_sizes=check_sizes
+        )
+        return join([finish(each) for each in builders or [builder]])
 
 
 @contextmanager

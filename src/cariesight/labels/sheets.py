@@ -7,7 +7,6 @@ from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from cariesight.core.cells import as_text
 from cariesight.core.errors import InputError
 from cariesight.labels.documents import read_text
 
@@ -40,7 +39,9 @@ def read_sheet(path: Path, headings: Mapping[str, Iterable[str]], needs: str) ->
     """
     text = read_text(path)
     csv.field_size_limit(max(csv.field_size_limit(), _MAX_CELL))
-    start, delimiter, positions = _header(path, text, headings, needs)
+    start, delimiter, positions = _header(path, text, headings)
+    if not positions:
+        raise InputError(f"{path} has no header row with {needs}.")
     lines = io.StringIO(text, newline="")
     for _ in range(start):
         lines.readline()
@@ -55,10 +56,10 @@ def read_sheet(path: Path, headings: Mapping[str, Iterable[str]], needs: str) ->
                     f"{path}, line {line} has more cells than the header. "
                     f"A value that holds {delimiter!r} needs quotes."
                 )
-            given = {
-                column: _as_typed(cell)
+            given = {  # A leading apostrophe only tells a spreadsheet that text follows.
+                column: cell
                 for column, position in positions.items()
-                if position < len(cells) and (cell := cells[position].strip())
+                if position < len(cells) and (cell := cells[position].strip().removeprefix("'"))
             }
             if given and cells != header:
                 rows.append((line, given))
@@ -67,8 +68,13 @@ def read_sheet(path: Path, headings: Mapping[str, Iterable[str]], needs: str) ->
     return Sheet(positions.keys(), rows, delimiter)
 
 
+def read_header(path: Path, headings: Mapping[str, Iterable[str]]) -> Collection[str]:
+    """The columns that `read_sheet` would find, if any."""
+    return _header(path, read_text(path), headings)[2].keys()
+
+
 def _header(
-    path: Path, text: str, headings: Mapping[str, Iterable[str]], needs: str
+    path: Path, text: str, headings: Mapping[str, Iterable[str]]
 ) -> tuple[int, str, dict[str, int]]:
     for start, line in zip(range(_HEADER_WITHIN), io.StringIO(text, newline=""), strict=False):
         for delimiter in ",;\t|":
@@ -82,12 +88,7 @@ def _header(
                 if twice := [each for each in found.values() if cells.count(each) > 1]:
                     raise InputError(f"{path}, line {start + 1}: two columns are named {twice[0]}.")
                 return start, delimiter, {key: cells.index(name) for key, name in found.items()}
-    raise InputError(f"{path} has no header row with {needs}.")
-
-
-def _as_typed(cell: str) -> str:
-    """Without the apostrophe that keeps text from running as a formula."""
-    return cell[1:] if cell[0] == "'" and as_text(cell[1:]) == cell else cell
+    return 0, ",", {}
 
 
 def number_parser(path: Path, sheet: Sheet, columns: Iterable[str]) -> Callable[[str], float]:

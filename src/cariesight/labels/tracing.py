@@ -1,13 +1,46 @@
 """Outlines from pixels: masks, and the run lengths in which tools store them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import BinaryIO
 
 import numpy as np
+from numpy.typing import NDArray
 
 from cariesight.core.boxes import Bools, Floats, Ints
 from cariesight.core.findings import Outline
 
 MAX_MASK_PIXELS = 200_000_000
+
+
+def read_mask(source: Path | BinaryIO) -> tuple[Ints, Callable[[int], str]]:
+    """A mask's values as stored, and each value's colour as `r,g,b`. Transparent pixels are 0.
+
+    Grey levels and palette indices are their own values; a colour is 0x01rrggbb.
+    """
+    import PIL.Image
+
+    try:
+        with PIL.Image.open(source, formats=("PNG", "JPEG", "BMP", "GIF", "TIFF")) as picture:
+            is_indexed = picture.mode in ("1", "L", "P", "I", "I;16", "I;16B")
+            pixels = np.asarray(picture if is_indexed else picture.convert("RGBA"))
+            palette = picture.getpalette() or []
+    except (OSError, SyntaxError, PIL.Image.DecompressionBombError):
+        raise ValueError("this is no mask, or it is damaged or too large") from None
+    values = pixels.astype(np.int64) if is_indexed else _packed(pixels.astype(np.int32))
+
+    def colour(value: int) -> str:
+        channels = (value >> 16, value >> 8, value) if value >> 24 else (value,) * 3
+        return ",".join(str(c & 255) for c in palette[value * 3 : value * 3 + 3] or channels)
+
+    return values, colour
+
+
+def _packed(pixels: NDArray[np.int32]) -> Ints:
+    red, green, blue, alpha = np.moveaxis(pixels, 2, 0)
+    is_grey = (red == green) & (green == blue)
+    values = np.where(is_grey, red, 1 << 24 | red << 16 | green << 8 | blue)
+    return np.where(alpha == 0, 0, values).astype(np.int64)
 
 
 def trace(mask: Bools, left: float = 0, top: float = 0) -> Outline:
@@ -18,7 +51,7 @@ def trace(mask: Bools, left: float = 0, top: float = 0) -> Outline:
     import contourpy
 
     generator = contourpy.contour_generator(z=np.pad(mask, 1), fill_type="OuterOffset")
-    patches, offsets = generator.filled(0.5, 2)
+    patches, offsets = generator.filled(0.5, 2)[:2]
     return tuple(
         _corners(np.asarray(points)[: np.asarray(ends)[1] - 1]) + np.array([left, top]) - 0.5
         for points, ends in zip(patches, offsets, strict=True)

@@ -1,10 +1,42 @@
 """Writing labels in the format that a path's suffix asks for."""
 
+import logging
+from importlib import import_module
 from pathlib import Path
 
 from cariesight.core.case import LabelSet
-from cariesight.labels.formats import coco_writer
+from cariesight.core.errors import InputError, UsageError
+
+_FORMATS = {".json": "COCO", ".csv": "CSV", ".yaml": "YOLO", ".yml": "YOLO", "": "YOLO"}
+_WRITERS = {"COCO": "coco_writer", "CSV": "table_writer", "YOLO": "yolo_writer"}
+
+
+def format_for(path: Path) -> str:
+    """The name of the format that `write_labels` would use."""
+    suffix = path.suffix.lower()
+    if suffix not in _FORMATS:
+        raise UsageError(
+            f"Cannot tell a format from {path.name}. Write NAME.json for COCO, NAME.csv, or for "
+            "YOLO a folder or FOLDER/data.yaml."
+        )
+    if suffix and path.is_dir():
+        raise UsageError(f"{path} is a folder. Choose another name for the file.")
+    return _FORMATS[suffix]
 
 
 def write_labels(labels: LabelSet, path: Path) -> None:
-    coco_writer.write(labels, path)
+    """Write COCO (.json), CSV (.csv) or YOLO (a folder, or its .yaml).
+
+    Image names lead from the new file to the images. COCO holds everything; what another format
+    leaves out is logged as a warning.
+    """
+    name = format_for(path)
+    writer = import_module(f"cariesight.labels.formats.{_WRITERS[name]}")
+    try:
+        lost = writer.write(labels, path)
+    except UnicodeEncodeError as error:
+        raise InputError(f"{name} cannot hold a name that is not valid Unicode.") from error
+    if lost:
+        logging.getLogger("cariesight").warning(
+            "%s lacks what %s cannot hold (COCO can): %s.", path, name, "; ".join(lost)
+        )

@@ -39,7 +39,8 @@ def read(builder: Builder, document: dict[str, Any]) -> None:
 def read_results(builder: Builder, detections: list[dict[str, Any]]) -> None:
     """A results list covers every image of the truth, and speaks only in the truth's ids."""
     file, truth = builder.at, builder.like
-    if truth is None or (detections and not isinstance(truth, NumberedLabelSet)):
+    has_ids = isinstance(truth, NumberedLabelSet) and truth.category_names
+    if truth is None or (detections and not has_ids):
         raise ValueError(
             "a COCO results list holds only ids, so it needs the COCO file that they refer to, "
             "as the truth (or --like, in convert)"
@@ -49,6 +50,7 @@ def read_results(builder: Builder, detections: list[dict[str, Any]]) -> None:
     if isinstance(truth, NumberedLabelSet):
         entries = dict.fromkeys(truth.image_ids)  # Those that stay None were excluded since.
         labels = {key: builder.label(name) for key, name in truth.category_names.items()}
+    builder.folder = ""
     for case in truth.cases:
         entry = builder.image(case.name, *case.size or (), patient=case.patient)
         entry.path, entry.source_id = case.path, case.source_id

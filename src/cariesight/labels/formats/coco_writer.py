@@ -16,7 +16,8 @@ from cariesight.labels.numbering import NumberedLabelSet
 DECIMALS = 6
 
 
-def write(labels: LabelSet, path: Path) -> None:
+def write(labels: LabelSet, path: Path) -> list[str]:
+    """Returns what the format could not hold, which is nothing."""
     image_ids, category_ids = _image_ids(labels), _category_ids(labels)
     names = names_from(path.parent, labels.cases)
     annotations: list[dict[str, Any]] = []
@@ -38,6 +39,7 @@ def write(labels: LabelSet, path: Path) -> None:
         "annotations": annotations,
     }
     write_atomically(path, json.dumps(document, separators=(",", ":"), allow_nan=False) + "\n")
+    return []
 
 
 def _image_ids(labels: LabelSet) -> list[int]:

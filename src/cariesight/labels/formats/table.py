@@ -1,0 +1,163 @@
+"""CSV: a row for each box, and one without a box for an image with no findings."""
+
+from collections.abc import Callable, Collection
+from pathlib import Path
+from typing import TypeAlias
+
+from cariesight.core.boxes import Box
+from cariesight.labels.builder import Builder, Entry, polygon
+from cariesight.labels.names import class_key, means_rejected, subset_in
+from cariesight.labels.sheets import (
+    IMAGE_HEADINGS,
+    PATIENT_HEADINGS,
+    number_parser,
+    read_header,
+    read_sheet,
+)
+
+_Numbers: TypeAlias = dict[str, float]
+
+_NUMBERS = {
+    "x0": ("x0", "xmin", "minx", "left", "xtl"),
+    "y0": ("y0", "ymin", "miny", "top", "ytl"),
+    "x1": ("x1", "xmax", "maxx", "right", "xbr"),
+    "y1": ("y1", "ymax", "maxy", "bottom", "ybr"),
+    "x2": ("x2",),
+    "y2": ("y2",),
+    "x": ("x", "bboxx"),
+    "y": ("y", "bboxy"),
+    "cx": ("cx", "xcenter", "xcentre", "centerx", "centrex"),
+    "cy": ("cy", "ycenter", "ycentre", "centery", "centrey"),
+    "w": ("w", "boxwidth", "bboxwidth", "bboxw"),
+    "h": ("h", "boxheight", "bboxheight", "bboxh"),
+    "width": ("width",),
+    "height": ("height",),
+    "image_width": ("imagewidth", "imgwidth"),
+    "image_height": ("imageheight", "imgheight"),
+    "score": ("score", "confidence", "conf", "probability"),
+    "votes": ("votes",),
+}
+HEADINGS = {
+    "image": (*IMAGE_HEADINGS, "imageid"),
+    "class": ("class", "label", "classname", "labelname", "category", "categoryname", "grade"),
+    "reader": ("reader", "annotator", "rater", "readerid", "annotatorid", "raterid", "observer"),
+    "patient": PATIENT_HEADINGS,
+    "status": ("status",),
+    "rejected": ("rejected",),
+    "subset": ("subset", "split"),
+    "ignored": ("ignored", "iscrowd", "difficult"),
+    "outline": ("outline",),
+    **_NUMBERS,
+}
+_NEEDS = "the columns image, class, x0, y0, x1 and y1 (or xmin to ymax, or x, y, width and height)"
+_CORNERS = (("x0", "y0", "x1", "y1"), ("x1", "y1", "x2", "y2"))
+_STARTS = (("x", "y"), ("x0", "y0"), ("x1", "y1"), ("cx", "cy"))
+_NO_VALUE = ("na", "n/a", "nan", "null", "none", "-", "#n/a")
+_NOTHING_FOUND = ("healthy", "normal", "negative", "no finding", "no findings", "no caries")
+_YES, _NO = ("1", "1.0", "true", "yes", "y", "x"), ("", "0", "0.0", "false", "no", "n")
+
+
+def holds_boxes(path: Path) -> bool:
+    """False for the other tables in a data set's folder, such as those of patients."""
+    try:
+        return bool(_box_columns(read_header(path, HEADINGS)))
+    except ValueError:
+        return False
+
+
+def read(builder: Builder, path: Path) -> None:
+    sheet = read_sheet(path, HEADINGS, _NEEDS)
+    columns = _box_columns(sheet.columns)
+    numeric = [column for column in _NUMBERS if column in sheet.columns]
+    parse = number_parser(path, sheet, numeric)
+    if "class" not in sheet.columns:
+        builder.note("there is no class column, so every box is caries", mended=True)
+
+    entries, reach = [], 0.0
+    for line, row in sheet.rows:
+        builder.at = f"{path}, line {line}"
+        numbers = _numbers(row, numeric, parse)
+        box = _box(numbers, columns)
+        entry = builder.image(
+            row.get("image", ""),
+            *_image_size(numbers, columns, box),
+            patient=row.get("patient"),
+            subset=subset_in(row.get("subset", "")) or row.get("subset"),
+        )
+        entries.append(entry)
+        if "reader" in sheet.columns and "reader" not in row and (box or "outline" in row):
+            raise ValueError("the box has no reader")
+        row.setdefault("class", "caries" if box and "class" not in sheet.columns else "")
+        _read_row(builder, entry, row, numbers, box)
+        reach = max(reach, *box) if box else reach
+    for entry in entries:
+        entry.relative = 0 < reach <= 1.5  # No lesion ends within a pixel of the corner.
+
+
+def _read_row(
+    builder: Builder, entry: Entry, row: dict[str, str], numbers: _Numbers, box: Box | None
+) -> None:
+    reader, status = row.get("reader", builder.reader), class_key(row.get("status", ""))
+    parts = row["outline"].split("|") if "outline" in row else []
+    outline = tuple(points for part in parts for points in polygon(part.split()))
+    if means_rejected(status) or status in ("error", "not analysed") or _is_yes(row, "rejected"):
+        entry.rejected_by.add(reader)
+    elif box or outline:
+        builder.mark(
+            entry,
+            builder.label(row["class"]),
+            box,
+            reader=reader,
+            outline=outline,
+            score=numbers.get("score"),
+            votes=numbers.get("votes"),
+            ignored=_is_yes(row, "ignored"),
+        )
+    elif means_rejected(row["class"]):
+        entry.rejected_by.add(reader)
+    elif status not in ("unread", "skipped"):
+        entry.readers.add(reader)
+        if class_key(row["class"]) not in ("", *_NOTHING_FOUND, *_NO_VALUE):
+            builder.note(f"left out a row of the class {row['class']} that has no box")
+
+
+def _box_columns(present: Collection[str]) -> tuple[str, ...]:
+    sized = [(*start, *size) for size in (("w", "h"), ("width", "height")) for start in _STARTS]
+    for columns in (*_CORNERS, *sized):
+        if all(column in present for column in columns):
+            return columns
+    raise ValueError(f"the header lacks a box; it needs {_NEEDS}")
+
+
+def _numbers(row: dict[str, str], columns: list[str], parse: Callable[[str], float]) -> _Numbers:
+    return {c: parse(row[c]) for c in columns if c in row and row[c].lower() not in _NO_VALUE}
+
+
+def _box(numbers: _Numbers, columns: tuple[str, ...]) -> Box | None:
+    values = [numbers[column] for column in columns if column in numbers]
+    if not values:
+        return None
+    if len(values) < 4:
+        raise ValueError(f"the box has {len(values)} of its four numbers")
+    x, y, across, down = values
+    if columns in _CORNERS:
+        return x, y, across, down
+    if columns[0] == "cx":
+        x, y = x - across / 2, y - down / 2
+    return x, y, x + across, y + down
+
+
+def _image_size(numbers: _Numbers, columns: tuple[str, ...], box: Box | None) -> list[float]:
+    if "image_width" in numbers or "width" in columns:
+        return [numbers.get("image_width", 0), numbers.get("image_height", 0)]
+    width, height = numbers.get("width", 0), numbers.get("height", 0)
+    # Beside corners, these are the image's in TensorFlow's layout, but the box's in others.
+    is_own = box and abs(box[2] - box[0] - width) <= 1 and abs(box[3] - box[1] - height) <= 1
+    return [] if is_own else [width, height]
+
+
+def _is_yes(row: dict[str, str], column: str) -> bool:
+    cell = row.get(column, "").lower()
+    if cell not in (*_YES, *_NO, *_NO_VALUE):
+        raise ValueError(f"{column} should be 1 or 0, not {cell!r}")
+    return cell in _YES

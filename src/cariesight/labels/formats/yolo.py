@@ -1,0 +1,133 @@
+"""YOLO: a text file for each image, with a class number and shares of its size on each line."""
+
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, TypeAlias
+
+from cariesight.labels.builder import Builder, Entry, polygon
+from cariesight.labels.documents import read_text
+from cariesight.labels.exports import NAME_LISTS, Export, note_unread, unlabelled
+from cariesight.labels.names import plain_folders, some, subset_in
+from cariesight.labels.numbering import NumberedLabelSet
+from cariesight.labels.shapes import is_upright_rectangle
+
+Rows: TypeAlias = list[tuple[int, list[float]]]
+"""Each line's number, and the numbers on it."""
+
+_ENDS_IN_BOX = re.compile(r"(?<!\S)([-+.,\deE]{1,30}[ \t]+){3}[-+.,\deE]{1,30}[ \t\r]*$", re.M)
+_NOT_LABELS = re.compile(r"readme.*|licen[sc]e.*|labelmap|requirements|default|trainval", re.I)
+
+
+def text_files(builder: Builder, export: Export) -> dict[Path, Rows]:
+    """The export's label files, among its class lists, image lists and notes."""
+    files, others = {}, []
+    for file in export.with_suffix(".txt"):
+        builder.at = str(file)
+        is_list = "ImageSets" in file.parts or file.name.lower() in NAME_LISTS
+        if is_list or _NOT_LABELS.fullmatch(file.stem):
+            continue
+        text = read_text(file)
+        if file.stem.isalpha() and subset_in(file.stem) and not _ENDS_IN_BOX.search(text):
+            continue
+        if not text.strip() or text.split(maxsplit=1)[0].isdecimal() or _ENDS_IN_BOX.search(text):
+            files[file] = _rows(builder, file, text)
+        else:
+            others.append(file)
+    for file in others if files else ():
+        builder.at = str(file)
+        builder.note("left out: it does not hold boxes")
+    return files
+
+
+def _rows(builder: Builder, file: Path, text: str) -> Rows:
+    rows = []
+    for number, line in enumerate(text.splitlines(), 1):
+        builder.at = f"{file}, line {number}"
+        if values := [float(word.replace(",", ".")) for word in line.split()]:
+            if len(values) < 5 or values[0] < 0 or not values[0].is_integer():
+                raise ValueError("a line needs a class number, then centre x, y, width and height")
+            rows.append((number, values))
+    return rows
+
+
+def read(
+    builder: Builder, export: Export, files: Mapping[Path, Rows], settings: dict[str, Any]
+) -> None:
+    builder.at = str(builder.source)
+    rows = [values for lines in files.values() for _, values in lines]
+    if sum(max(values[1:5]) > 2 for values in rows) * 2 > len(rows):
+        raise ValueError(
+            "the boxes are in pixels, but YOLO's are shares of the image's size, from 0 to 1. "
+            "An AnnotationWeb export needs its labels.txt, and whole numbers"
+        )
+    if isinstance(source := settings.get("roboflow"), dict):
+        builder.credits.append(", ".join(source[k] for k in ("url", "license") if k in source))
+    names = export.class_names(settings) or _unnamed_classes(builder, rows)
+    labels = {number: builder.label(name) for number, name in names.items()}
+
+    entries = export.entries(builder, list(files))
+    for entry, (file, lines) in zip(entries, files.items(), strict=True):
+        entry.relative = True
+        for number, values in lines:
+            builder.at = f"{file}, line {number}"
+            coordinates = values[1:5] if "kpt_shape" in settings else values[1:]
+            _mark(builder, entry, label_of(labels, values[0]), coordinates)
+    _add_backgrounds(builder, export, dict(zip(entries, files, strict=True)), all(files.values()))
+
+
+def label_of(labels: Mapping[int, int], number: float) -> int:
+    if int(number) not in labels:
+        raise ValueError(f"class {number:.0f} has no name: there are {len(labels)}, from 0 up")
+    return labels[int(number)]
+
+
+def _unnamed_classes(builder: Builder, rows: list[list[float]]) -> dict[int, str]:
+    """A model's predictions come without names. They are numbered as in its training data."""
+    like = builder.like
+    listed = like.listed_classes if isinstance(like, NumberedLabelSet) else like and like.classes
+    names = dict(enumerate(listed or ())) or {
+        number: str(number) for number in sorted({int(values[0]) for values in rows})
+    }
+    meaning = some([f"{number} = {name}" for number, name in names.items()], 6)
+    builder.note(f"no data.yaml or classes.txt names the classes; took {meaning}", mended=True)
+    return names
+
+
+def _mark(builder: Builder, entry: Entry, label: int, values: list[float]) -> None:
+    score = values.pop() if len(values) % 2 else None
+    if len(values) == 4:
+        x, y, width, height = values
+        box = x - width / 2, y - height / 2, x + width / 2, y + height / 2
+        builder.mark(entry, label, box, score=score)
+    elif is_upright_rectangle((outline := polygon(values))[0]):  # A box, among polygons.
+        corners = [*outline[0].min(axis=0), *outline[0].max(axis=0)]
+        builder.mark(entry, label, corners, score=score)
+    else:
+        builder.mark(entry, label, None, outline=outline, score=score)
+
+
+def _add_backgrounds(
+    builder: Builder, export: Export, files: dict[Entry, Path], no_empty_file: bool
+) -> None:
+    """YOLO needs no file for an image with nothing in it.
+
+    But where a reader's export has empty files, and the images are not its own, an image without
+    a file is one that the reader did not get to.
+    """
+    images, unread, added = unlabelled(builder, list(files)), [], []
+    garbled = {file.stem for file in set(export.with_suffix(".txt")).difference(files.values())}
+    for image, neighbour in images.items():
+        is_own = plain_folders(files[neighbour].resolve()) == plain_folders(image)
+        if (is_own or no_empty_file) and image.stem not in garbled:
+            name = "".join(neighbour.name.rpartition("/")[:2]) + image.name
+            entry = builder.image(name, subset=neighbour.subset)
+            entry.path = image
+            entry.readers.add(builder.reader)
+            added.append(image.name)
+        else:
+            unread.append(image)
+    note_unread(builder, unread)
+    if added:
+        builder.at = str(builder.source)
+        builder.note(f"no label file, so taken to have no findings: {some(added)}", mended=True)

@@ -1,0 +1,47 @@
+"""Convert labels from any format that can be read to COCO, YOLO or CSV."""
+
+import os
+from pathlib import Path
+
+from cariesight.core.case import LabelSet
+from cariesight.core.errors import UsageError
+from cariesight.labels.writing import format_for, write_labels
+from cariesight.workflows.loading import LabelSource, load_labels
+
+
+def convert(
+    labels: LabelSource,
+    out: str | os.PathLike[str],
+    *,
+    images: str | os.PathLike[str] | None = None,
+    classes: str | None = None,
+    patients: str | None = None,
+    readers_from_classes: bool = False,
+    like: LabelSource | None = None,
+) -> LabelSet:
+    """Read, mend and write labels. Returns them, with `notes` on what was mended or left out.
+
+    Args:
+        out: NAME.json for COCO, NAME.csv, or for YOLO a new folder or FOLDER/data.yaml.
+        like: The COCO file whose ids a results list uses, or any labels with the images' sizes.
+        images, classes, patients, readers_from_classes: As for `load_labels`.
+    """
+    target = Path(out)
+    format_for(target)
+    for source in (labels, like, patients):
+        if isinstance(source, str | os.PathLike) and _is_same_file(source, target):
+            raise UsageError(f"{target} is an input. Write to another name, so that none is lost.")
+    loaded = load_labels(
+        labels,
+        images=images,
+        classes=classes,
+        patients=patients,
+        readers_from_classes=readers_from_classes,
+        like=None if like is None else load_labels(like, images=images),
+    )
+    write_labels(loaded, target)
+    return loaded
+
+
+def _is_same_file(source: str | os.PathLike[str], target: Path) -> bool:
+    return os.path.exists(source) and target.exists() and target.samefile(source)

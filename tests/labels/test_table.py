@@ -1,0 +1,76 @@
+import pytest
+
+from cariesight.core.errors import InputError
+from cariesight.labels.reading import read_labels
+from tests.labels.making import contents, picture, said, write
+
+HEADER = "image,class,x0,y0,x1,y1\n"
+
+
+def read(folder, text):
+    return read_labels(write(folder / "l.csv", text))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        HEADER + "a.png,caries,1020.5,10,1060,50\nb.png\n",
+        "\ufeffStudy 3;;\r\n\r\nImage;Class;X0;Y0;X1;Y1\r\n"
+        "a.png;caries;1020,5;10;1060;50\r\n;;;;;\r\nb.png;;;;;\r\n",
+        "sep=;\nimage;class;x0;y0;x1;y1\na.png;caries;1.020,5;10;1.060;50\nb.png;none;;;;\n",
+        HEADER + 'a.png,caries,"1,020.5",10,"1,060",50\rb.png,healthy,NA,NA,NA,NA\r',
+        "File name\tLabel\tx1\ty1\tx2\ty2\na.png\t caries \t1020.5\t10\t1060\t50\nb.png\n",
+        '"filename", "class", "x (px)", "y (px)", "width", "height"\n'
+        '"a.png", "caries", 1020.5, 10, 39.5, 40\nb.png',
+        "image,label,cx,cy,w,h\na.png,caries,1040.25,30,39.5,40\nb.png\n",
+        "filename,width,height,class,xmin,ymin,xmax,ymax\na.png,2000,100,caries,1020.5,10,1060,50\nb.png\n",
+        "filename,width,height,class,xmin,ymin,xmax,ymax\na.png,39.5,40,caries,1020.5,10,1060,50\nb.png\n",
+    ],
+)
+def test_as_spreadsheets_save_it(tmp_path, text):
+    labels = read(tmp_path, text)
+    assert contents(labels) == {"a.png": [("caries", 1020.5, 10, 1060, 50)], "b.png": []}
+    assert labels.notes == ()
+
+
+def test_shares_of_the_image(tmp_path):
+    picture(tmp_path / "a.png")
+    labels = read(tmp_path, HEADER + "a.png,caries,0.1,0.1,0.3,0.5")
+    assert contents(labels) == {"a.png": [("caries", 20, 10, 60, 50)]}
+
+
+def test_a_reader_without_a_row_did_not_look(tmp_path):
+    text = (
+        "image,reader,status,class,x0,y0,x1,y1\na,ann,,caries,1,2,3,4\na,bo\nb,bo,rejected\nb,cy\n"
+    )
+    first, second = read(tmp_path, text).cases
+    assert {who: len(found) for who, found in first.readings.items()} == {"ann": 1, "bo": 0}
+    assert (list(second.readings), second.rejected_by) == (["cy"], {"bo"})
+
+
+def test_notes_give_the_line(tmp_path):
+    labels = read(tmp_path, "Title\n" + HEADER + "\na.png,caries,5,5,5,9\nb.png,caries,,,,\n")
+    assert "l.csv, line 4: left out a box with zero area" in said(labels)
+    assert "l.csv, line 5: left out a row of the class caries that has no box" in said(labels)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        (HEADER + 'a.png,caries,"1,020",10,"1,060",50', "line 2: 1,020 is ambiguous"),
+        (HEADER + 'a.png,caries,20.5,"10,5",60,50', "line 2: 10,5 has another decimal mark"),
+        (HEADER + "a.png,caries,20,5,10,60,50", "line 2 has more cells"),
+        (HEADER + "a.png,caries,20,10,60", "line 2: the box has 3"),
+        (HEADER + "a.png,caries,20,10,60,5-Jan", "line 2: '5-Jan' is not a number"),
+        (HEADER + ",caries,20,10,60,50", "line 2: the image has no name"),
+        (HEADER + 'a.png,"caries,20,10,60,50\nb.png', "bad CSV"),
+        ((HEADER + "é.png").encode("cp1252"), "line 2: the encoding is not UTF-8"),
+        (HEADER.encode("utf-16"), "not UTF-8"),
+        ("a.png,caries,20,10,60,50", "no header row"),
+        ("image,class\na.png,caries", "lacks a box"),
+        (b"PK\x03\x04", "workbook"),
+    ],
+)
+def test_refusals_name_the_cause(tmp_path, text, cause):
+    with pytest.raises(InputError, match=cause):
+        read(tmp_path, text)
