@@ -14,8 +14,6 @@ from pathlib import Path
 import numpy as np
 import PIL.Image
 import PIL.ImageOps
-from cariesight.labels.reading import read_labels
-from cariesight.labels.writing import write_labels
 from numpy.random import Generator
 
 from cariesight.core import boxes
@@ -23,11 +21,15 @@ from cariesight.core.boxes import Box
 from cariesight.core.case import Case, LabelSet
 from cariesight.core.findings import Findings
 from cariesight.core.image import Image
+from cariesight.datasets.drawn.bitewing import draw_bitewing
 from cariesight.datasets.drawn.clutter import draw_non_dental
-from cariesight.datasets.splits import hold_out
+from cariesight.datasets.drawn.panoramic import draw_panoramic
+from cariesight.datasets.splits import Pool
 from cariesight.imaging.borders import content_frame
 from cariesight.imaging.prepare import Scene
 from cariesight.imaging.reading import read_image
+from cariesight.labels.reading import read_labels
+from cariesight.labels.writing import write_labels
 from cariesight.runtime.bundle import Bundle
 from cariesight.runtime.model import Model
 
@@ -62,11 +64,16 @@ def located(case: Case, kind: str | None, region: Box | None) -> Case:
     return replace(case, readings={"truth": findings}, subset=None, source_id=None)
 
 
+def is_model_labelled(case: Case, pack: str) -> bool:
+    """Panoramic-caries marks no teeth, and a toothless jaw has none to mark."""
+    return pack == "panoramic-caries" or (pack == "panoramic-teeth" and not len(case.findings))
+
+
 def region_of(case: Case, pack: str, teacher: Model | None) -> Box | None:
     marks = case.findings.boxes
     if pack == "bitewing-crowns":
         return (0, 0, *case.size)
-    if pack == "panoramic-caries":
+    if teacher and is_model_labelled(case, pack):
         image = read_image(case.path)
         frame = content_frame(image)
         found = teacher.find(image, Scene(frame, frame), threshold=0.001)
@@ -75,13 +82,13 @@ def region_of(case: Case, pack: str, teacher: Model | None) -> Box | None:
 
 
 def originals(data: Path, split: str, teacher: Model | None) -> LabelSet:
+    """With a teacher, the images that it must label; without one, all the others."""
     cases = []
     for pack, kind in PACKS.items():
-        if pack == "panoramic-caries" and (teacher is None or split == "test"):
-            continue
         for case in read_labels(data / pack / f"{split}.json").cases:
+            if is_model_labelled(case, pack) != bool(teacher):
+                continue
             region = region_of(case, pack, teacher)
-            # A toothless jaw is still a dental image: it has no box, but is no background.
             if region or Path(case.name).name.startswith("other-"):
                 cases.append(located(replace(case, name=f"{pack}/{case.name}"), kind, region))
     return LabelSet(KINDS, tuple(cases), credits=CREDITS)
@@ -92,7 +99,7 @@ def altered_panoramics(
 ) -> Iterator[Marked]:
     x0, y0, x1, y1 = region
     width, height = picture.size
-    choice = random.integers(6)
+    choice = random.integers(5)
     # Findings on a negative or a turned picture would be wrong, so these must be refused.
     if choice == 0:
         yield PIL.ImageOps.invert(picture), None, None
@@ -141,10 +148,10 @@ def altered(case: Case, random: Generator) -> Iterator[Marked]:
         yield from altered_panoramics(picture, boxes.hull(case.findings.boxes), random)
     elif kind == "intraoral":  # Other sensors have no round corners, and are held either way.
         inset = random.uniform(0.04, 0.22, 4) * np.tile(picture.size, 2) * (1, 1, -1, -1)
-        picture = picture.crop(tuple(inset + (0, 0, *picture.size)))
+        picture = picture.crop(tuple(np.add(inset, (0, 0, *picture.size))))
         picture = picture.rotate(90 * int(random.integers(4)), expand=True)
         yield picture, kind, (0, 0, *picture.size)
-    elif kind is None and random.random() < 0.25:  # Grey must not mean radiograph.
+    elif kind is None and random.random() < 0.4:  # Grey must not mean radiograph.
         yield picture.convert("L"), None, None
 
 
@@ -154,6 +161,10 @@ def drawn() -> Iterator[Marked]:
 
     for seed in range(240):
         yield picture(draw_non_dental(seed)), None, None
+    for seed in range(1000, 1030):  # The demo's seeds are left out.
+        panoramic, bitewing = draw_panoramic(seed), draw_bitewing(seed, left=seed % 2 == 0)
+        yield picture(panoramic.image), "panoramic", panoramic.region
+        yield picture(bitewing.image), "intraoral", (0, 0, *bitewing.image.size)
 
 
 def saved(pictures: Iterator[Marked], folder: Path) -> Iterator[Case]:
@@ -173,17 +184,17 @@ def main() -> None:
     teacher = Bundle.open(options.teacher).load(threads=1) if options.teacher else None
     random = np.random.default_rng(0)
 
-    # Held out first without panoramic-caries, so that the teacher has seen no validation image.
-    train, validation = hold_out(originals(options.data, "train", None), 0.1, seed=0)
+    # Copies of test images, which the photo packs have, are left out.
+    test = originals(options.data, "test", None)
+    split = Pool.of(originals(options.data, "train", None), test).three_ways(0.1, 0, seed=0)
+    train, validation = split.train, split.val
     if teacher:
-        everything = originals(options.data, "train", teacher).cases
-        extra = [case for case in everything if case.name.startswith("panoramic-caries")]
-        train = train.with_cases([*train.cases, *extra])
+        train = train.with_cases([*train.cases, *originals(options.data, "train", teacher).cases])
     copies = (copy for case in train.cases for copy in altered(case, random))
     added = [*saved(copies, options.out / "altered"), *saved(drawn(), options.out / "drawn")]
     write_labels(train.with_cases([*train.cases, *added]), options.out / "train.json")
     write_labels(validation, options.out / "val.json")
-    write_labels(originals(options.data, "test", None), options.out / "test.json")
+    write_labels(test, options.out / "test.json")
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 """The `cariesight` command: its subcommands, and errors turned into exit statuses."""
 
+import gc
 import io
 import logging
 import sys
@@ -53,6 +54,8 @@ def build_app(first_argument: str | None = None) -> typer.Typer:
 
 
 def main(arguments: list[str] | None = None) -> None:
+    # Imports and label files make many objects and few cycles, so collecting often is waste.
+    gc.set_threshold(50_000)
     for stream in (sys.stdout, sys.stderr):
         # A legacy Windows console cannot show every file name.
         if isinstance(stream, io.TextIOWrapper):

@@ -12,16 +12,10 @@ from cariesight.cli.options import AsJson
 
 
 def command(
-    image: Annotated[
-        Path | None, typer.Argument(help="Your own image or folder, in place of the drawn one.")
-    ] = None,
     out: Annotated[Path, typer.Option(help="Write the report here.")] = Path("cariesight-demo"),
     seed: Annotated[int, typer.Option(min=0, help="Draw another sample.")] = 0,
     as_json: AsJson = False,
 ) -> None:
     """Analyse a drawn panoramic radiograph. Needs no data."""
-    if image is None:
-        note("The sample is synthetic: drawn, not a patient. It says nothing about accuracy.")
-    results = cariesight.detect_all(image, out=out) if image else [cariesight.demo(out, seed=seed)]
-    if show(results, as_json=as_json, out=out)["error"]:
-        raise typer.Exit(1)
+    note("The sample is synthetic: drawn, not a patient. It says nothing about accuracy.")
+    show([cariesight.demo(out, seed=seed)], as_json=as_json, out=out)

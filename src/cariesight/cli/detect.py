@@ -77,10 +77,9 @@ def _described(result: Result) -> str:
     for number, finding in enumerate(wording.in_reading_order(result.findings or ()), 1):
         if not wording.is_context(finding.label):
             x0, y0, x1, y1 = finding.box
-            lines.append(
-                f"  {number}. {finding.label}, score {finding.score:.2f}. "
-                f"{wording.place(finding, result)}, at x {(x0 + x1) / 2:.0f}, y {(y0 + y1) / 2:.0f}."
-            )
+            x, y = (x0 + x1) / 2, (y0 + y1) / 2
+            where = f"{wording.place(finding, result)}, at x {x:.0f}, y {y:.0f}"
+            lines.append(f"  {number}. {finding.label}, score {finding.score:.2f}. {where}.")
     return "\n".join(lines)
 
 

@@ -9,7 +9,8 @@ import typer
 import cariesight
 from cariesight.cli.console import note, say
 from cariesight.cli.options import AsJson
-from cariesight.reports.model_card import card_summary
+from cariesight.cli.scoring import say_tables
+from cariesight.reports.model_card import accuracy_table, card_summary
 
 command = typer.Typer(help="Show the models in use and their cards; add or remove one.")
 
@@ -19,8 +20,11 @@ def show(context: typer.Context, as_json: AsJson = False) -> None:
     if context.invoked_subcommand:
         return
     for bundle in cariesight.models():
-        fields = bundle.card.model_dump(mode="json") | {"folder": str(bundle.folder)}
-        say(json.dumps(fields) if as_json else card_summary(bundle.card) + "\n")
+        if as_json:
+            say(json.dumps(bundle.card.model_dump(mode="json") | {"folder": str(bundle.folder)}))
+        else:
+            say(card_summary(bundle.card))
+            say_tables([accuracy_table(bundle.card)])
 
 
 @command.command()

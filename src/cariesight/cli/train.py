@@ -10,8 +10,9 @@ import typer
 import cariesight
 from cariesight.cli.console import note, say
 from cariesight.cli.options import Classes, Images, Patients
+from cariesight.cli.scoring import say_tables
 from cariesight.core.errors import UsageError
-from cariesight.reports.model_card import card_summary
+from cariesight.reports.model_card import accuracy_table, card_summary
 
 
 def command(
@@ -48,6 +49,7 @@ def command(
         show_progress=sys.stderr.isatty(),
     )
     say(card_summary(bundle.card))
+    say_tables([accuracy_table(bundle.card)])
     note(f"Use it with: cariesight detect IMAGES --model {out}")
 
 

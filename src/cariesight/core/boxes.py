@@ -41,7 +41,8 @@ def intersections(first: Floats, second: Floats) -> Floats:
     low = np.maximum(first[..., :2], second[..., :2])
     high = np.minimum(first[..., 2:], second[..., 2:])
     extent = np.maximum(high - low, 0)
-    return extent[..., 0] * extent[..., 1]
+    shared: Floats = extent[..., 0] * extent[..., 1]
+    return shared
 
 
 def iou(first: Floats, second: Floats) -> Floats:

@@ -8,6 +8,7 @@ from cariesight.core.estimate import Estimate
 
 Role: TypeAlias = Literal["locator", "detector"]
 DentalKind: TypeAlias = Literal["panoramic", "intraoral", "photo"]
+Split: TypeAlias = Literal["validation", "test"]
 Share: TypeAlias = Annotated[float, Field(ge=0, le=1)]
 
 
@@ -52,7 +53,7 @@ class Measurement(_Section):
     """Accuracy on one set of images under one matching rule."""
 
     data: str
-    split: Literal["validation", "test"]
+    split: Split
     """Validation data chose the weights and thresholds, so its figures flatter."""
     rule: str
     images: int

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Self
+from typing import Literal, Self
 
 from cariesight.core.boxes import Size
 from cariesight.core.errors import InputError
@@ -70,6 +70,16 @@ class LabelSet:
     @property
     def readers(self) -> list[str]:
         return sorted({name for case in self.cases for name in (*case.readings, *case.rejected_by)})
+
+    @property
+    def unit(self) -> Literal["patient", "image"]:
+        """What is independent, as far as is known, and so what intervals resample."""
+        return "patient" if any(case.patient for case in self.cases) else "image"
+
+    @property
+    def units(self) -> list[str]:
+        """Each case's patient, or its own name where that is not known."""
+        return [case.patient or case.name for case in self.cases]
 
     def with_cases(self, cases: Iterable[Case]) -> Self:
         return replace(self, cases=tuple(cases))

@@ -65,7 +65,7 @@ class Result:
                 return None
             return tuple(item_type(**item | {"box": tuple(item["box"])}) for item in fields[key])
 
-        nested = {
+        nested: dict[str, Any] = {
             "region": fields["region"] and tuple(fields["region"]),
             "findings": boxed("findings", Finding),
             "teeth": boxed("teeth", Tooth),

@@ -5,6 +5,7 @@ from abc import ABC, abstractmethod
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 from torchvision.ops import generalized_box_iou_loss
 
 from cariesight.nets.assigners import gaussian_targets
@@ -74,3 +75,37 @@ class GaussianHead(Head):
         half = shape[..., 2:].clamp(max=6).exp() * (self.stride * self._CELLS_PER_BOX / 2)
         centres = points + shape[..., :2] * half
         return points, torch.cat([centres - half, centres + half], dim=-1), logits
+
+
+class VerdictHead(Head):
+    """For objects that a picture shows once or not at all: another head says where, this one if.
+
+    A dense score falls when a box is hard to centre, as in a jaw with few teeth. That is no doubt
+    about the kind of picture, so the best box of each class takes a whole-picture score instead.
+    """
+
+    _SMOOTHING = 0.005
+
+    def __init__(self, boxes: Head, width: int, classes: int) -> None:
+        super().__init__()
+        self.boxes = boxes
+        self.tower = conv_block(width, 2 * width, 1)
+        self.judge = nn.Linear(4 * width, classes)
+
+    def forward(self, pyramid: list[Tensor]) -> Candidates:
+        boxes, scores = self.boxes(pyramid)
+        relative = scores / scores.amax(1, keepdim=True).clamp(min=1e-6)
+        return Candidates(boxes, relative * self._logits(pyramid).sigmoid()[:, None])
+
+    def losses(self, pyramid: list[Tensor], batch: Batch) -> dict[str, Tensor]:
+        logits = self._logits(pyramid)
+        classes = torch.arange(logits.shape[1], device=logits.device)
+        shown = (batch.labels[..., None] == classes).any(1).float()
+        targets = shown.clamp(self._SMOOTHING, 1 - self._SMOOTHING)
+        verdict = functional.binary_cross_entropy_with_logits(logits, targets) * len(classes)
+        return self.boxes.losses(pyramid, batch) | {"verdict": verdict}
+
+    def _logits(self, pyramid: list[Tensor]) -> Tensor:
+        features = self.tower(pyramid[-1]).flatten(2)
+        logits: Tensor = self.judge(torch.cat([features.mean(2), features.amax(2)], dim=1))
+        return logits.float()

@@ -2,7 +2,7 @@
 
 from cariesight.core.card import ModelCard
 from cariesight.reports import wording
-from cariesight.reports.tables import cell_text
+from cariesight.reports.tables import Cell, Table
 
 
 def card_summary(card: ModelCard) -> str:
@@ -12,15 +12,25 @@ def card_summary(card: ModelCard) -> str:
         f"{card.id}: {job}, {card.parameters:,} parameters on {card.backbone}",
         f"Thresholds: {thresholds} ({card.thresholds_from})",
     ]
-    for measured in card.measurements:
-        lines.append(
-            f"On {wording.counted(measured.images, f'{measured.split} image')}, {measured.rule}, "
-            f"with 95% intervals by {measured.unit}:"
-        )
-        lines += [
-            f"  {name}: AP {cell_text(one.ap)}, sensitivity {cell_text(one.sensitivity)}, "
-            f"false positives per image {cell_text(one.false_positives_per_image)}"
-            for name, one in measured.classes.items()
-        ]
     lines += [f"Data: {credit}" for credit in card.credits]
     return "\n  ".join([*lines, f"Licence: {card.licence}", f"Trained by: {card.command}"])
+
+
+def accuracy_table(card: ModelCard) -> Table:
+    header = ["Images", "Rule", "Class", "AP", "Sensitivity", "False positives per image"]
+    rows: list[list[Cell]] = [
+        [
+            f"{measured.images} {measured.split}",
+            measured.rule,
+            name,
+            one.ap,
+            one.sensitivity,
+            one.false_positives_per_image,
+        ]
+        for measured in card.measurements
+        for name, one in measured.classes.items()
+    ]
+    units = " or ".join(sorted({measured.unit for measured in card.measurements}))
+    return Table(
+        f"Accuracy of {card.id}", header, rows, [f"95% intervals; the unit is the {units}."]
+    )

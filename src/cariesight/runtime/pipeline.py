@@ -45,7 +45,7 @@ class Pipeline:
 
     def __init__(self, bundles: Sequence[Bundle], threads: int) -> None:
         self.cards = [bundle.card for bundle in bundles]
-        self._bundles = {bundle.card.kind or bundle.card.role: bundle for bundle in bundles}
+        self._bundles: dict[str, Bundle] = {b.card.kind or b.card.role: b for b in bundles}
         self._threads = threads
         self._models: dict[str, Model] = {}
         self._loading = threading.Lock()

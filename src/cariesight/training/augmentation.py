@@ -67,10 +67,11 @@ def _random_appearance(
     curve -= curve @ view.histogram
     curve /= max(float(np.sqrt(curve**2 @ view.histogram)), 1e-3)
     contrast = _factor(recipe.contrast, random)
-    curve = curve * contrast + random.uniform(-1, 1) * (recipe.contrast - 1)
+    brightness = random.uniform(-1, 1) * (recipe.contrast - 1)
+    tones = (curve * contrast + brightness).astype(np.float32)
 
     def toned(picture: PIL.Image.Image) -> Planes:
-        return curve.take(np.atleast_3d(np.asarray(picture)).transpose(2, 0, 1))
+        return tones.take(np.atleast_3d(np.asarray(picture)).transpose(2, 0, 1))
 
     planes = toned(patch)
     if random.random() < recipe.sharpness:

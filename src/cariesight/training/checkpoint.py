@@ -22,6 +22,8 @@ class Progress:
     step: int = 0
     seconds: float = 0.0
     """Spent in the loop, over all sittings."""
+    setup_seconds: float = 0.0
+    """Spent before the first step."""
     validations: int = 0
     best_score: float = -1.0
     best_step: int = 0

@@ -1,8 +1,11 @@
 """The three parts of a run's data: to train on, to choose by, and to report on."""
 
+import hashlib
+import json
 import logging
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 import numpy as np
 
@@ -24,14 +27,14 @@ class Data:
 
 
 def divide(
-    name: str, labels: LabelSet, given: Mapping[str, LabelSet], share: float, seed: int
+    name: str, labels: LabelSet, given: Mapping[str, LabelSet], share: float = 0.15, seed: int = 0
 ) -> Data:
     """`given` may hold "val" and "test". Otherwise the labels' own split counts."""
-    labels = _readable(labels)
+    labels = readable(labels)
     parts = {
         subset: labels.with_cases(c for c in labels.cases if (c.subset or "train") == subset)
         for subset in ("train", "val", "test")
-    } | {subset: _readable(part) for subset, part in given.items()}
+    } | {subset: readable(part) for subset, part in given.items()}
     refuse_leaks(parts)
     if not parts["val"].cases:
         parts["train"], parts["val"] = hold_out(parts["train"], share, seed)
@@ -47,12 +50,23 @@ def divide(
     return Data(name, train, validation, test)
 
 
-def _readable(labels: LabelSet) -> LabelSet:
+def readable(labels: LabelSet) -> LabelSet:
     """Without the images that nobody could read, which are not healthy ones."""
     read = [case for case in labels.cases if case.readings]
     if left_out := len(labels.cases) - len(read):
         log.warning("%d images that were rejected or not read are left out.", left_out)
     return labels.with_cases(read)
+
+
+def digest(*parts: LabelSet) -> str:
+    """Changes when the images' names or labels do, wherever the files have moved."""
+    total = hashlib.sha256()
+    for part in parts:
+        total.update(json.dumps(part.classes).encode())
+        for case in part.cases:
+            marks = case.findings.boxes.tolist(), case.findings.labels.tolist()
+            total.update(json.dumps([Path(case.name).name, marks]).encode())
+    return total.hexdigest()
 
 
 def _under(classes: tuple[str, ...], labels: LabelSet) -> LabelSet:

@@ -39,7 +39,11 @@ def rate_factor(done: float) -> float:
 class Trainer:
     """Trains, averages the weights, and keeps the average that validated best."""
 
-    def __init__(self, network: Network, recipe: Recipe, identity: dict[str, Any]) -> None:
+    def __init__(
+        self, network: Network, recipe: Recipe, identity: dict[str, Any], started: float
+    ) -> None:
+        """`started` is when, by `time.monotonic`, the time budget began."""
+        self._started = started
         self.recipe, self.identity, self.progress = recipe, identity, Progress()
         self.fabric = _fabric(recipe)
         self.network = network.to(self.fabric.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
@@ -52,8 +56,10 @@ class Trainer:
     def done(self) -> float:
         """The share of the budget that is spent: of steps or of minutes, whichever is more."""
         steps = self.progress.step / (self.recipe.steps or math.inf)
-        minutes = self.progress.seconds / 60 / (self.recipe.minutes or math.inf)
-        return min(max(steps, minutes), 1)
+        budget = 60 * (self.recipe.minutes or math.inf)
+        # Reading the data counts, but never takes more than half of the budget from learning.
+        seconds = self.progress.seconds / max(budget - self.progress.setup_seconds, budget / 2)
+        return min(max(steps, seconds), 1)
 
     def fit(
         self,
@@ -69,6 +75,8 @@ class Trainer:
         steps = range(self.progress.step, sys.maxsize)
         loader = iter(DataLoader(batches, batch_size=None, sampler=steps, num_workers=workers))
         saved = time.monotonic()
+        if not self.progress.step:
+            self.progress.setup_seconds = saved - self._started
         started = saved - self.progress.seconds
         while self.done < 1:
             figures = self._step(model, optimizer, next(loader).to(self.fabric.device))
@@ -93,7 +101,7 @@ class Trainer:
         if not math.isfinite(sum(figures.values())):
             raise UsageError("Training diverged. Start again with a lower learning_rate.")
         optimizer.zero_grad()
-        self.fabric.backward(sum(losses.values()))
+        self.fabric.backward(torch.stack(list(losses.values())).sum())
         self.fabric.clip_gradients(
             model, optimizer, max_norm=_LARGEST_GRADIENT, error_if_nonfinite=False
         )

@@ -1,11 +1,11 @@
 """Scoring a model on labelled images, through the runtime that users run."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Literal
 
 import numpy as np
 
-from cariesight.core.card import ClassAccuracy, Measurement
+from cariesight.core.card import ClassAccuracy, Measurement, Split
+from cariesight.core.case import LabelSet
 from cariesight.core.findings import Findings
 from cariesight.evaluation.matching import MatchTable, Protocol, match
 from cariesight.evaluation.scores import score
@@ -34,21 +34,20 @@ def measurement(
     *,
     iou: float,
     data: str,
-    split: Literal["validation", "test"],
+    split: Split,
 ) -> Measurement:
-    cases = [example.case for example in examples]
-    units = [case.patient or case.name for case in cases]
+    truth = LabelSet(tuple(thresholds), tuple(example.case for example in examples))
     table = matched(examples, predictions, iou)
-    scores = score(table, thresholds=thresholds, units=units, resamples=1000)
+    scores = score(table, thresholds=thresholds, units=truth.units, resamples=1000)
     return Measurement(
         data=data,
         split=split,
         rule=f"VOC at IoU {iou:g}",
-        images=len(cases),
-        unit="patient" if any(case.patient for case in cases) else "image",
+        images=len(examples),
+        unit=truth.unit,
         classes={
             name: ClassAccuracy(
-                truths=sum(case.findings.names.count(name) for case in cases),
+                truths=scores.counts[name].truths,
                 ap=figures["ap"],
                 sensitivity=figures["sensitivity"],
                 precision=figures["precision"],

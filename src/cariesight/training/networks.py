@@ -3,14 +3,18 @@
 from cariesight.nets.backbones import Backbone
 from cariesight.nets.contract import Network
 from cariesight.nets.dense import Dense
-from cariesight.nets.heads import GaussianHead
+from cariesight.nets.heads import GaussianHead, Head, VerdictHead
 from cariesight.nets.necks import TopDown
 from cariesight.training.recipe import Recipe
 
 
 def build_network(recipe: Recipe, classes: int, *, pretrained: bool) -> Network:
     backbone = Backbone(recipe.backbone, recipe.strides, recipe.channels or 1, pretrained)
-    head = GaussianHead(recipe.width, classes, recipe.strides[0], recipe.spread, recipe.box_weight)
+    head: Head = GaussianHead(
+        recipe.width, classes, recipe.strides[0], recipe.spread, recipe.box_weight
+    )
+    if recipe.role == "locator":
+        head = VerdictHead(head, recipe.width, classes)
     return Dense(backbone, TopDown(backbone.widths, recipe.width), head)
 
 

@@ -49,6 +49,7 @@ class Recipe(BaseModel):
     patch: int | None = Field(default=None, ge=64, le=4096, multiple_of=32)
 
     on_object: Share = 0.6
+    on_site: Share = 0.0
     flip_across: Share = 0.5
     flip_down: Share = 0.5
     degrees: float = Field(default=12, ge=0, le=180)
@@ -64,7 +65,7 @@ class Recipe(BaseModel):
     steps: Count | None = None
     minutes: Positive | None = None
     batch: int = Field(default=16, ge=2)
-    learning_rate: Positive = 2e-3
+    learning_rate: Positive = 1e-3
     weight_decay: float = Field(default=0.05, ge=0)
     precision: Literal["32-true", "16-mixed", "bf16-mixed"] | None = None
     seed: int = Field(default=0, ge=0)
@@ -83,7 +84,10 @@ class Recipe(BaseModel):
         return self
 
     def changed(self, settings: Mapping[str, Any]) -> "Recipe":
-        return _validated(self.model_dump() | dict(settings), self.name)
+        """A new budget, in steps or in minutes, replaces the whole of the old one."""
+        budget = dict.fromkeys(("steps", "minutes"))
+        cleared = budget if budget.keys() & settings.keys() else {}
+        return _validated(self.model_dump() | cleared | dict(settings), self.name)
 
     def to_toml(self) -> str:
         # For flat keys with numbers, strings and lists, JSON's spelling is also TOML's.

@@ -1,8 +1,7 @@
 """One run, from labelled cases to a bundle."""
 
-import hashlib
-import json
 import logging
+import time
 from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
@@ -12,9 +11,10 @@ import torch
 from rich.console import Console
 from rich.progress import Progress as ProgressBar
 
-from cariesight.core.card import ModelCard
+from cariesight.core.card import ModelCard, Split
 from cariesight.core.errors import InputError, UsageError
 from cariesight.core.files import write_atomically
+from cariesight.core.findings import Findings
 from cariesight.evaluation.thresholds import best_f1_thresholds
 from cariesight.nets.contract import Network
 from cariesight.runtime.bundle import CARD, Bundle
@@ -23,7 +23,7 @@ from cariesight.runtime.registry import bundles_in_use, find_bundle
 from cariesight.runtime.session import open_session, usable_cores
 from cariesight.training import measuring
 from cariesight.training.checkpoint import Checkpoint
-from cariesight.training.data import Data
+from cariesight.training.data import Data, digest
 from cariesight.training.export import export, load_weights, torch_forward
 from cariesight.training.loop import Trainer
 from cariesight.training.monitor import Monitor
@@ -39,14 +39,15 @@ log = logging.getLogger("cariesight")
 
 def run(recipe: Recipe, data: Data, out: Path, command: str, show_progress: bool) -> Bundle:
     """Train, or go on from the checkpoint in `out`, and write the bundle there."""
+    started = time.monotonic()
     identity = _identity(recipe, data)
     checkpoint = _checkpoint_in(out, identity)
     with ProgressBar(
         console=Console(stderr=True), transient=True, disable=not show_progress
     ) as bar:
-        locator = _locator() if recipe.role == "detector" else None
+        locator = locator_for(recipe)
         training, validation, test = (
-            survey(bar.track(part.cases, description="Reading"), locator, recipe)
+            survey(bar.track(part.cases, description="Reading"), locator, recipe.kind)
             for part in (data.train, data.validation, data.test)
         )
         recipe = settle(recipe, training)
@@ -56,7 +57,7 @@ def run(recipe: Recipe, data: Data, out: Path, command: str, show_progress: bool
         )
         network = _starting_network(recipe, len(data.train.classes), resuming=bool(checkpoint))
         card = _unmeasured_card(recipe, data, network, command)
-        trainer = Trainer(network, recipe, identity)
+        trainer = Trainer(network, recipe, identity, started)
         if checkpoint:
             trainer.resume(checkpoint)
             log.info("Resuming at step %d.", trainer.progress.step)
@@ -92,14 +93,8 @@ def _fit(
 
 def _identity(recipe: Recipe, data: Data) -> dict[str, Any]:
     """What must stay the same for a run to go on. Its budget may change."""
-    digest = hashlib.sha256(json.dumps(data.train.classes).encode())
-    for part in (data.train, data.validation):
-        for case in part.cases:
-            marks = case.findings.boxes.tolist(), case.findings.labels.tolist()
-            digest.update(json.dumps([Path(case.name).name, marks]).encode())
-        digest.update(b"end")
     settings = recipe.model_dump(mode="json", exclude={"steps", "minutes", "description"})
-    return settings | {"data": digest.hexdigest()}
+    return settings | {"data": digest(data.train, data.validation)}
 
 
 def _checkpoint_in(out: Path, identity: dict[str, Any]) -> Checkpoint | None:
@@ -115,7 +110,10 @@ def _checkpoint_in(out: Path, identity: dict[str, Any]) -> Checkpoint | None:
     return checkpoint
 
 
-def _locator() -> Model:
+def locator_for(recipe: Recipe) -> Model | None:
+    """The stage that will come before this recipe's model."""
+    if recipe.role == "locator":
+        return None
     (locator,) = (bundle for bundle in bundles_in_use() if bundle.card.role == "locator")
     return locator.load(usable_cores())
 
@@ -162,7 +160,7 @@ def _measured_card(
     on_validation = measuring.predict(model, validation)
     table = measuring.matched(validation, on_validation, recipe.ious[0])
     thresholds = {label: round(value, 3) for label, value in best_f1_thresholds(table).items()}
-    parts = {
+    parts: dict[Split, tuple[Sequence[Example], list[Findings]]] = {
         "test": (test, measuring.predict(model, test)),
         "validation": (validation, on_validation),
     }

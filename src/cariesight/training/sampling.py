@@ -20,9 +20,9 @@ class PatchBatches(Dataset[Batch]):
     def __init__(self, views: Sequence[StoredView], recipe: Recipe) -> None:
         self.views, self.recipe = views, recipe
         owners = np.repeat(np.arange(len(views)), [len(view.findings) for view in views])
-        centres = boxes.centres(np.concatenate([view.findings.boxes for view in views]))
+        sites = np.concatenate([boxes.centres(view.findings.boxes) / view.size for view in views])
         labels = np.concatenate([view.findings.labels for view in views])
-        self.objects = [(owners[labels == c], centres[labels == c]) for c in np.unique(labels)]
+        self.objects = [(owners[labels == c], sites[labels == c]) for c in np.unique(labels)]
         # A class with fewer objects is visited more, lest fillings crowd out the lesions.
         rarity = np.array([len(owners) for owners, _ in self.objects]) ** -0.5
         self.class_odds = rarity / rarity.sum()
@@ -32,12 +32,15 @@ class PatchBatches(Dataset[Batch]):
         return collate([self._patch(random) for _ in range(self.recipe.batch)])
 
     def _patch(self, random: Generator) -> tuple[Planes, Findings]:
-        owner, focus = random.integers(len(self.views)), None
-        if random.random() < self.recipe.on_object:
-            owners, centres = self.objects[random.choice(len(self.objects), p=self.class_odds)]
-            chosen = random.integers(len(owners))
-            owner, focus = owners[chosen], centres[chosen]
-        return augmented_patch(self.views[owner], focus, self.recipe, random)
+        view, draw = self.views[int(random.integers(len(self.views)))], random.random()
+        if draw >= self.recipe.on_object + self.recipe.on_site:
+            return augmented_patch(view, None, self.recipe, random)
+        owners, sites = self.objects[random.choice(len(self.objects), p=self.class_odds)]
+        chosen = random.integers(len(owners))
+        # The same site in another image shows sound crowns, which teach more than bone does.
+        if draw < self.recipe.on_object:
+            view = self.views[owners[chosen]]
+        return augmented_patch(view, sites[chosen] * view.size, self.recipe, random)
 
 
 def collate(patches: Sequence[tuple[Planes, Findings]]) -> Batch:

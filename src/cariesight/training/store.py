@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import PIL.Image
 
+from cariesight.core.boxes import Size
 from cariesight.core.card import Preparation
 from cariesight.core.findings import Findings
 from cariesight.core.warp import Warp
@@ -28,6 +29,10 @@ class StoredView:
     """In stored pixels."""
     histogram: np.typing.NDArray[np.float32]
     """The share of pixels at each level, from which a patch is standardised like its image."""
+
+    @property
+    def size(self) -> Size:
+        return self.shape[1], self.shape[0]
 
     def picture(self) -> PIL.Image.Image:
         return PIL.Image.fromarray(np.memmap(self.file, np.uint8, "r", self.offset, self.shape))

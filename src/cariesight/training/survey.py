@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from cariesight.core import boxes
-from cariesight.core.card import Preparation
+from cariesight.core.card import DentalKind, Preparation
 from cariesight.core.case import Case
 from cariesight.core.errors import InputError, UsageError
 from cariesight.core.image import Image, Kind
@@ -47,11 +47,11 @@ def open_case(case: Case) -> Image:
     return image
 
 
-def survey(cases: Iterable[Case], locator: Model | None, recipe: Recipe) -> list[Example]:
+def survey(cases: Iterable[Case], locator: Model | None, kind: DentalKind | None) -> list[Example]:
     examples = []
     for case in cases:
         image = open_case(case)
-        if locator and (location := locate(locator, image, recipe.kind)):
+        if locator and (location := locate(locator, image, kind)):
             examples.append(Example(case, location.scene, location.kind, image.is_grey))
         else:
             frame = content_frame(image) or (0, 0, *image.size)
@@ -107,9 +107,9 @@ def _commonest_kind(examples: Sequence[Example]) -> Kind:
 def _min_share(kind: str | None, margin: float, examples: Sequence[Example]) -> tuple[float, float]:
     """Crop to the teeth only if that keeps the labelled objects in view."""
     min_share = _MIN_SHARES.get(kind or "", _WHOLE_PICTURE)
-    in_view = []
+    in_view: list[bool] = []
     for example in examples:
         window = example.scene.window(margin, min_share)
         centres = boxes.centres(example.case.findings.boxes)
-        in_view += ((centres >= window[:2]) & (centres <= window[2:])).all(axis=1).tolist()
+        in_view += [bool(row.all()) for row in (centres >= window[:2]) & (centres <= window[2:])]
     return min_share if np.mean(in_view) >= _LEAST_COVERAGE else _WHOLE_PICTURE

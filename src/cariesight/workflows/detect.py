@@ -123,4 +123,4 @@ def _pipeline(bundles: tuple[Bundle, ...], threads: int) -> Pipeline:
 
 def _listed(one_or_more: PathLike | Iterable[PathLike]) -> Iterable[str]:
     several = [one_or_more] if isinstance(one_or_more, str | os.PathLike) else one_or_more
-    return map(os.fspath, several)
+    return (os.fspath(path) for path in several)

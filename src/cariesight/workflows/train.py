@@ -36,10 +36,8 @@ def train(
     `minutes` replaces the recipe's budget, and `settings` any of its keys.
     """
     changes = dict(settings or {})
-    budget = {} if minutes is None else {"minutes": minutes, "steps": None}
-    if "steps" in changes and minutes is None:
-        budget = {"minutes": None}
-    chosen = load_recipe(os.fspath(recipe)).changed(budget | changes)
+    budget = {} if minutes is None else {"minutes": minutes}
+    chosen = load_recipe(os.fspath(recipe)).changed(changes | budget)
     require_train_extra()
     load = partial(load_labels, images=images, classes=classes, patients=patients)
     given = {"val": val, "test": test}

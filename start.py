@@ -1,0 +1,43 @@
+"""Set cariesight up in a virtual environment beside this file, and run it.
+
+python start.py                      analyse a drawn sample
+python start.py IMAGE... [OPTIONS]   analyse your images into results/
+python start.py --test [OPTIONS]     run the tests
+"""
+
+import os
+import subprocess
+import sys
+import venv
+from pathlib import Path
+
+HOME = Path(__file__).resolve().parent
+ENVIRONMENT = HOME / ".venv"
+PYTHON = ENVIRONMENT / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+
+
+def install(extra: str) -> None:
+    """Install once, and again when the dependencies change; otherwise no network is needed."""
+    stamp = ENVIRONMENT / f"installed{extra}"
+    wanted = b"".join((HOME / name).read_bytes() for name in ("pyproject.toml", "constraints.txt"))
+    if stamp.exists() and stamp.read_bytes() == wanted:
+        return
+    print(f"Installing into {ENVIRONMENT}. This happens once.", file=sys.stderr)
+    venv.create(ENVIRONMENT, with_pip=True, symlinks=os.name != "nt")
+    pip = [PYTHON, "-m", "pip", "install", "--quiet", "-c", "constraints.txt", "-e", f".{extra}"]
+    if subprocess.call(pip, cwd=HOME, stdout=sys.stderr):
+        sys.exit("The installation failed; pip's message is above.")
+    stamp.write_bytes(wanted)
+
+
+def main(arguments: list[str]) -> int:
+    if arguments[:1] == ["--test"]:
+        install("[dev]")
+        return subprocess.call([PYTHON, "-m", "pytest", *arguments[1:]], cwd=HOME)
+    install("")
+    job = ["detect", "--out", "results", *arguments] if arguments else ["demo"]
+    return subprocess.call([PYTHON, "-m", "cariesight", *job])
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))

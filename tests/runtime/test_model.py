@@ -1,0 +1,88 @@
+import json
+
+import numpy as np
+import pytest
+
+from cariesight.core.card import Preparation
+from cariesight.core.errors import InputError, UsageError
+from cariesight.core.image import Image
+from cariesight.imaging.prepare import Scene
+from cariesight.runtime.bundle import Bundle
+from cariesight.runtime.model import Model
+from cariesight.runtime.registry import BUNDLED, bundles_in, bundles_in_use, find_bundle
+
+IMAGE = Image(np.zeros((400, 800), np.uint8), (800, 400))
+SCENE = Scene((0, 0, 800, 400), (100, 100, 356, 228))
+
+
+@pytest.fixture
+def model():
+    """Sees the region at half size, and always answers with the same candidates."""
+    candidates = np.array(
+        [[10, 10, 30, 30], [12, 10, 32, 30], [14, 14, 30, 30], [100, 40, 140, 60]]
+    )
+    scores = np.array([[0.8, 0], [0.8, 0.6], [0.3, 0], [0.4, 0]])
+    settings = {
+        "classes": ("a", "b"),
+        "thresholds": {"a": 0.5, "b": 0.5},
+        "preparation": Preparation(channels=1, span=128),
+    }
+    card = find_bundle("panoramic-caries").card.model_copy(update=settings)
+    return Model(card, lambda images: (candidates[None], scores[None]))
+
+
+def test_candidates_vote_within_their_class_and_map_back(model):
+    found = model.find(IMAGE, SCENE)
+    assert found.names == ["a", "b"]
+    assert found.boxes == pytest.approx(np.array([[122, 120, 162, 160], [124, 120, 164, 160]]))
+
+
+def test_a_lower_threshold_adds_findings_and_moves_none(model):
+    usual, more = model.find(IMAGE, SCENE), model.find(IMAGE, SCENE, threshold=0)
+    assert more.boxes.tolist() == [*usual.boxes.tolist(), [300, 180, 356, 220]]
+    assert len(model.find(IMAGE, SCENE, threshold=1)) == 0
+
+
+@pytest.fixture
+def copy(tmp_path):
+    bundle = find_bundle("panoramic-caries")
+    return Bundle.write(
+        tmp_path / "mine", bundle.card.model_copy(update={"name": "mine"}), bundle.graph()
+    )
+
+
+def test_bundled_models_stay_under_20_megabytes():
+    assert {bundle.card.name for bundle in bundles_in(BUNDLED)} == {"locator", "panoramic-caries"}
+    assert sum(path.stat().st_size for path in BUNDLED.rglob("*")) < 20e6
+
+
+def test_damaged_weights_are_refused(copy):
+    (copy.folder / copy.card.weights[0].file).write_bytes(copy.graph()[:-1])
+    with pytest.raises(InputError, match="does not match its card"):
+        copy.load(threads=1)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [{"format": 2}, {"thresholds": {}}, {"weights": [{"file": "../a.onnx", "sha256": ""}]}],
+)
+def test_a_card_that_cannot_be_trusted_is_refused(copy, change):
+    (copy.folder / "card.json").write_text(json.dumps(copy.card.model_dump() | change))
+    with pytest.raises(InputError, match="damaged, or from a later"):
+        Bundle.open(copy.folder)
+
+
+def test_two_models_for_one_job_are_refused(copy):
+    with pytest.raises(UsageError, match="panoramic detector"):
+        bundles_in_use([str(copy.folder), "panoramic-caries"])
+
+
+def test_an_added_model_takes_over_until_it_is_removed(copy, cli):
+    def names():
+        return [json.loads(line)["name"] for line in cli("models", "--json").out.splitlines()]
+
+    assert cli("models", "add", copy.folder).status == 0
+    assert names() == ["locator", "mine"]
+    assert cli("models", "remove", "mine").status == 0
+    assert names() == ["locator", "panoramic-caries"]
+    assert cli("models", "remove", "locator").status == 2

@@ -1,0 +1,101 @@
+import json
+import shutil
+
+import pytest
+import torch
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+import cariesight
+from cariesight.core.errors import InputError, UsageError
+from cariesight.training.checkpoint import Checkpoint
+from cariesight.training.loop import rate_factor
+from cariesight.training.monitor import Monitor
+
+
+@pytest.fixture(scope="module")
+def bundle(labels, tiny, tmp_path_factory):
+    return cariesight.train("default", labels, tmp_path_factory.mktemp("run"), settings=tiny)
+
+
+def checkpoint_of(folder):
+    return Checkpoint.read(folder / "checkpoint.safetensors")
+
+
+def test_the_run_ends_with_a_model_that_detect_takes(bundle, study, cli):
+    outcome = cli("detect", study / "images" / "p001-left.jpg", "--model", bundle.folder, "--json")
+    result = json.loads(outcome.out)
+    assert (result["status"], result["kind"]) == ("analysed", "intraoral")
+    assert result["models"] == ["locator@1", "default@1"]
+
+
+def test_the_card_tells_how_it_was_made_and_names_no_folder(bundle, study):
+    card = bundle.card
+    assert "validation images" in card.thresholds_from
+    assert {measured.split for measured in card.measurements} == {"validation"}
+    assert card.command.startswith("cariesight train default --data labels.json")
+    assert "Synthetic" in card.credits[0]
+    assert study.name not in card.model_dump_json()
+
+
+def test_curves_are_logged_and_no_pixels_are_left(bundle):
+    curves = EventAccumulator(str(bundle.folder / "curves")).Reload()
+    assert [point.step for point in curves.Scalars("validation/mean_ap")] == [2, 4, 6, 8]
+    assert curves.Scalars("loss/score")
+    assert not list(bundle.folder.glob("*.tmp"))
+
+
+def test_an_interrupted_run_ends_as_if_it_had_not_been(bundle, labels, tiny, tmp_path, monkeypatch):
+    steps = []
+
+    def stepped(self, progress, done, figures):
+        steps.append(progress.step)
+        if len(steps) == 5:
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(Monitor, "stepped", stepped)
+    with pytest.raises(KeyboardInterrupt):
+        cariesight.train("default", labels, tmp_path, settings=tiny)
+    resumed = cariesight.train("default", labels, tmp_path, settings=tiny)
+
+    assert steps == [1, 2, 3, 4, 5, 5, 6, 7, 8]
+    whole, pieced = checkpoint_of(bundle.folder), checkpoint_of(tmp_path)
+    torch.testing.assert_close(dict(pieced.groups), dict(whole.groups))
+    assert pieced.progress.best_score == whole.progress.best_score
+    assert resumed.card.thresholds == bundle.card.thresholds
+
+
+def test_another_run_is_never_overwritten(bundle, labels, tiny, tmp_path):
+    with pytest.raises(UsageError, match="other seed"):
+        cariesight.train("default", labels, bundle.folder, settings=tiny | {"seed": 1})
+    shutil.copy(bundle.folder / "card.json", tmp_path)
+    with pytest.raises(UsageError, match="already holds a model"):
+        cariesight.train("default", labels, tmp_path, settings=tiny)
+
+
+def test_a_time_budget_ends_the_run_in_mixed_precision_too(labels, tiny, tmp_path, cli):
+    settings = {key: value for key, value in tiny.items() if key != "steps"}
+    settings |= {"precision": "bf16-mixed", "ious": "[0.4]"}
+    changes = [word for key, value in settings.items() for word in ("--set", f"{key}={value}")]
+    outcome = cli(
+        "train", "default", "--data", labels, "--out", tmp_path, "--minutes", 0.02, *changes
+    )
+    assert outcome.status == 0
+    assert "VOC at IoU 0.4" in outcome.out
+    assert checkpoint_of(tmp_path).progress.seconds >= 0.6
+
+
+def test_a_run_can_start_from_a_bundled_model(labels, tiny, tmp_path):
+    settings = tiny | {"start_from": "panoramic-caries", "steps": 1}
+    card = cariesight.train("default", labels, tmp_path, settings=settings).card
+    assert any("disproje" in credit for credit in card.credits)
+
+
+def test_a_leak_is_refused(labels, tiny, tmp_path):
+    with pytest.raises(InputError, match="overlap"):
+        cariesight.train("default", labels, tmp_path, val=labels, settings=tiny)
+
+
+def test_the_schedule_warms_up_and_dies_down():
+    assert rate_factor(0) < 0.05
+    assert rate_factor(0.5) == pytest.approx(0.505)
+    assert rate_factor(1) == pytest.approx(0.01)
