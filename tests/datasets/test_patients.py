@@ -15,7 +15,7 @@ def patients(names, source, **fields):
 def test_pseudonyms_are_stable_and_a_key_changes_them(monkeypatch):
     monkeypatch.delenv(KEY_VARIABLE, raising=False)
     plain = pseudonym("7")
-    assert plain == pseudonym(" 007 ") == pseudonym(plain) != pseudonym("70")
+    assert plain == pseudonym(" 007 ") == pseudonym("7.0") == pseudonym(plain) != pseudonym("70")
     assert plain == "p-306e9426d794f2f6"  # Files written earlier must go on matching.
     monkeypatch.setenv(KEY_VARIABLE, "a secret")
     assert pseudonym("7") != plain
@@ -34,6 +34,11 @@ def test_pseudonyms_are_stable_and_a_key_changes_them(monkeypatch):
 )
 def test_patterns(pattern, name):
     assert patients([name], pattern) == [pseudonym("P17")]
+
+
+def test_a_folder_does_not_pass_as_an_id():
+    with pytest.raises(InputError, match="no patient"):
+        patients(["2021/left.png"], r"(\d+)")
 
 
 def test_a_table_from_a_spreadsheet(tmp_path):

@@ -155,6 +155,12 @@ def test_a_folder_of_folds_is_refused(tmp_path):
         read_labels(tmp_path)
 
 
+def test_a_folder_with_two_formats_says_which_it_read(tmp_path):
+    write(tmp_path / "converted.json", coco({"a.png": []}))
+    write(tmp_path / "Annotations/a.xml", "<annotation/>")
+    assert "read as COCO, though it also holds VOC" in said(read_labels(tmp_path))
+
+
 def test_a_folder_of_readers(tmp_path):
     write(tmp_path / "ann/annotations.json", coco({"images/a.png": [BOX]}))
     write(tmp_path / "bo/annotations.json", coco({"a.png": []}))

@@ -48,6 +48,18 @@ def test_a_reader_without_a_row_did_not_look(tmp_path):
     assert (list(second.readings), second.rejected_by) == (["cy"], {"bo"})
 
 
+def test_a_reader_spelled_two_ways_is_one(tmp_path):
+    assert read(tmp_path, "reader," + HEADER + "Åse,a\nA\u030aSE,b\n2,a\n2.0,b").readers == [
+        "2",
+        "Åse",
+    ]
+
+
+def test_totals_and_footnotes_are_no_images(tmp_path):
+    labels = read(tmp_path, HEADER + "a.png,caries,1,2,3,4\nTotal,,1,2,3,4\n* checked twice\n")
+    assert (list(contents(labels)), len(labels.notes)) == (["a.png"], 2)
+
+
 def test_notes_give_the_line(tmp_path):
     labels = read(tmp_path, "Title\n" + HEADER + "\na.png,caries,5,5,5,9\nb.png,caries,,,,\n")
     assert "l.csv, line 4: left out a box with zero area" in said(labels)
@@ -62,6 +74,10 @@ def test_notes_give_the_line(tmp_path):
         (HEADER + "a.png,caries,20,5,10,60,50", "line 2 has more cells"),
         (HEADER + "a.png,caries,20,10,60", "line 2: the box has 3"),
         (HEADER + "a.png,caries,20,10,60,5-Jan", "line 2: '5-Jan' is not a number"),
+        (
+            "reader," + HEADER + "ann,a.png\nbo,a.png\n,b.png,healthy",
+            "line 4: the row has no reader",
+        ),
         (HEADER + ",caries,20,10,60,50", "line 2: the image has no name"),
         (HEADER + 'a.png,"caries,20,10,60,50\nb.png', "bad CSV"),
         ((HEADER + "é.png").encode("cp1252"), "line 2: the encoding is not UTF-8"),

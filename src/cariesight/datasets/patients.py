@@ -1,5 +1,6 @@
 """Giving each image its patient, from a table, its file name or its DICOM header."""
 
+import os
 import re
 from dataclasses import replace
 from pathlib import Path
@@ -21,11 +22,11 @@ def with_patients(labels: LabelSet, source: str) -> LabelSet:
     """
     if source.lower() == "dicom":
         ids, where = [_from_dicom(case) for case in labels.cases], "The DICOM headers give"
-    elif source.lower().endswith((".csv", ".tsv", ".txt")) or _is_file(source):
+    elif source.lower().endswith((".csv", ".tsv", ".txt")) or os.path.isfile(source):
         ids, where = _from_table(labels, Path(source)), f"{source} gives"
     else:
         pattern = _compiled(source)
-        ids, where = [_from_name(c.name, pattern) for c in labels.cases], "The pattern gives"
+        ids, where = [_from_name(case, pattern) for case in labels.cases], "The pattern gives"
     cases = [
         replace(case, patient=pseudonym(patient or "") or case.patient)
         for case, patient in zip(labels.cases, ids, strict=True)
@@ -40,13 +41,6 @@ def with_patients(labels: LabelSet, source: str) -> LabelSet:
     if len(cases) > 20 and len({case.patient for case in cases}) == 1:
         notes += (Note("--patients", f"all {len(cases):,} images have the same patient", False),)
     return replace(labels, cases=tuple(cases), notes=notes)
-
-
-def _is_file(source: str) -> bool:
-    try:
-        return Path(source).is_file()
-    except OSError:  # A pattern need not be a legal path.
-        return False
 
 
 def _from_dicom(case: Case) -> str | None:
@@ -101,10 +95,13 @@ def _compiled(pattern: str) -> re.Pattern[str]:
     return expression
 
 
-def _from_name(name: str, pattern: re.Pattern[str]) -> str | None:
-    """Try the file's name, then with one folder more each time: a folder must not pass as an id."""
-    parts = name.split("/")
-    for length in range(1, len(parts) + 1):
+def _from_name(case: Case, pattern: re.Pattern[str]) -> str | None:
+    """Folders count only where the pattern has a slash, the nearest first."""
+    parts = case.name.split("/")
+    has_folders = "/" in pattern.pattern.replace("[^/]", "")
+    if has_folders and len(parts) == 1 and case.path:
+        parts = list(case.path.parts)
+    for length in range(1, len(parts) + 1 if has_folders else 2):
         tail = "/".join(parts[-length:])
         if match := pattern.search(without_suffix(tail)) or pattern.search(tail):
             return match["patient" if "patient" in pattern.groupindex else 1]

@@ -169,7 +169,7 @@ class Builder:
         self.labels.append(label)
         self.scores.append(math.nan if score is None else score)
         self.votes.append(votes or 0)
-        self.outlines.append(outline)
+        self.outlines.append(outline and tuple(part for part in outline if len(part) >= 3))
         self.ignored.append(ignored)
 
 

@@ -147,7 +147,12 @@ def _is_part(folder: Path) -> bool:
 
 def _walk(root: Path) -> list[Path]:
     files: list[Path] = []
-    for folder, below, names in os.walk(root, onerror=_refuse):
+    seen = set()
+    for folder, below, names in os.walk(root, onerror=_refuse, followlinks=True):
+        if (real := os.path.realpath(folder)) in seen:
+            below.clear()
+            continue
+        seen.add(real)
         below[:] = sorted(name for name in below if not name.startswith((".", "__MACOSX")))
         path = Path(folder)
         files += [path / name for name in sorted(names) if not name.startswith(".")]

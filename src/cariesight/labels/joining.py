@@ -8,9 +8,11 @@ import numpy as np
 from cariesight.core.case import Case, LabelSet
 from cariesight.core.errors import InputError
 from cariesight.core.findings import Findings
+from cariesight.labels.collector import collector_paused
 from cariesight.labels.names import candidates, class_key, resemblance, some
 
 
+@collector_paused()
 def join(sets: Sequence[LabelSet]) -> LabelSet:
     """One set with every image and every reader.
 
@@ -117,7 +119,7 @@ def _check_sizes_agree(case: Case, other: Case) -> None:
     if case.size and other.size and case.size != other.size:
         raise InputError(
             "{} has the size {} x {} in one file and {} x {} in another, so its boxes cannot be "
-            "compared. Give the images with --images, or correct the size.".format(
+            "compared. `cariesight convert` checks a file against its images, and mends it.".format(
                 other.name, *other.size, *case.size
             )
         )

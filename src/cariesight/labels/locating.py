@@ -7,7 +7,7 @@ from functools import cache
 from pathlib import Path
 
 from cariesight.core.case import Case
-from cariesight.imaging.discovery import IMAGE_SUFFIXES, find_images
+from cariesight.imaging.discovery import IMAGE_SUFFIXES, RESULTS_MARKER, find_images
 from cariesight.labels.names import IMAGE_FOLDERS, candidates, is_label_folder
 
 
@@ -67,7 +67,7 @@ def _searches(
             yield _as_paths(names, folder)
         yield by_name(root, [*images_in(root), *find_images(usual)])
         yield _as_paths(names, root)
-        others = [folder for folder in beside if not is_label_folder(folder.name)]
+        others = [folder for folder in beside if _may_hold_images(folder)]
         if root == home and source.is_dir():
             yield by_name(root, find_images(others))
         else:
@@ -75,6 +75,11 @@ def _searches(
     if os.path.isdir(shared := home.parent / "images"):  # Beside each reader's own folder.
         yield by_name(shared, find_images([shared]))
     yield _as_paths(names, Path.cwd())
+
+
+def _may_hold_images(folder: Path) -> bool:
+    """Masks and our own overlays have the names of the images, too."""
+    return not is_label_folder(folder.name) and not os.path.exists(folder / RESULTS_MARKER)
 
 
 def _as_paths(names: Sequence[str], root: Path) -> list[list[Path]]:

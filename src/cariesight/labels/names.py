@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import lru_cache
 from pathlib import Path
 from typing import TypeAlias
 
@@ -25,12 +26,19 @@ _SUBSETS = {
 
 def folded(name: str) -> str:
     """Without letter case, and with accents in one form: macOS stores them apart."""
-    return unicodedata.normalize("NFC", name).casefold()
+    return unicodedata.normalize("NFKC", name).casefold()
 
 
 def class_key(name: str) -> str:
     """Equal for `Deep Caries`, `deep_caries` and `deep-caries`."""
-    return re.sub(r"[\s_-]+", " ", folded(name.strip()))
+    return re.sub(r"[\s_-]+", " ", id_key(name))
+
+
+def id_key(name: str) -> str:
+    """Equal for `007`, `7` and `7.0`, which spreadsheets and data frames turn into each other."""
+    name = folded(name).strip()
+    number = re.fullmatch(r"(\d+)([.,]0+)?", name)
+    return (number[1].lstrip("0") or "0") if number else name
 
 
 def subset_in(name: str) -> str | None:
@@ -113,6 +121,7 @@ def shortest_names(names: Sequence[str]) -> list[str]:
     return shortest
 
 
+@lru_cache(maxsize=2**16)  # Each reader's file has the same names.
 def _key(name: str) -> _Key:
     *folders, file = folded(name).split("/")
     return (*(folder for folder in folders if folder not in _SAY_NOTHING), without_suffix(file))

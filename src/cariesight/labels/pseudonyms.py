@@ -4,7 +4,7 @@ import hmac
 import os
 import re
 
-from cariesight.labels.names import folded
+from cariesight.labels.names import id_key
 
 KEY_VARIABLE = "CARIESIGHT_PATIENT_KEY"
 _PSEUDONYM = re.compile(r"p-[0-9a-f]{16}")
@@ -15,10 +15,8 @@ def pseudonym(patient: str) -> str | None:
 
     Anyone can hash every short id and so undo this, unless the key variable holds a secret.
     """
-    patient = folded(patient.strip())
+    patient = id_key(patient)
     if not patient or _PSEUDONYM.fullmatch(patient):
         return patient or None
-    if patient.isdecimal():
-        patient = patient.lstrip("0") or "0"  # A spreadsheet turns 007 into 7.
     key = os.environ.get(KEY_VARIABLE, "").encode(errors="replace")
     return "p-" + hmac.digest(key, patient.encode(errors="replace"), "sha256")[:8].hex()

@@ -1,8 +1,5 @@
 """Reading labels of any format."""
 
-import gc
-from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
@@ -10,6 +7,7 @@ from cariesight.core.case import LabelSet
 from cariesight.core.errors import InputError
 from cariesight.labels.assembly import assemble
 from cariesight.labels.builder import Builder
+from cariesight.labels.collector import collector_paused
 from cariesight.labels.joining import join
 from cariesight.labels.recognition import read_source
 
@@ -38,24 +36,13 @@ def read_labels(
     if images is not None and not images.is_dir():
         raise InputError(f"{images} is not a folder. --images takes the folder of the images.")
     builder = Builder(path, images, like)
-    with _collector_paused():
+    with collector_paused():
         read_source(builder)
         builders = [Builder(file, images, like) for file in builder.separate_files]
         for each in builders:
+            each.notes, builder.notes = builder.notes, []
             read_source(each)
         finish = partial(
             assemble, readers_from_classes=readers_from_classes, check_sizes=check_sizes
         )
         return join([finish(each) for each in builders or [builder]])
-
-
-@contextmanager
-def _collector_paused() -> Iterator[None]:
-    """Millions of new objects, none in a cycle: looking for cycles would take half the time."""
-    was_running = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_running:
-            gc.enable()

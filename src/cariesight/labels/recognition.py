@@ -95,7 +95,9 @@ def _json_kind(document: Any) -> tuple[str | None, Any]:
     if isinstance(document, dict):
         if isinstance(document.get("images"), list):
             return "COCO", document
-        if "shapes" in document:
+        if "data" not in document and isinstance(document.get("annotations"), list):
+            document = document["annotations"]  # A results list, wrapped.
+        elif "shapes" in document:
             return "LabelMe", document | {"imageData": None}
     items = document if isinstance(document, list) else [document]
     keys = items[0].keys() if items and isinstance(items[0], dict) else set()
@@ -132,6 +134,8 @@ def _read_folder(builder: Builder, export: Export) -> None:
         settings = export.settings()
     if (settings or not kinds) and _read_texts(builder, export, settings):
         return
+    if len(kinds) > 1:
+        builder.note(f"read as {kinds[0]}, though it also holds {some(kinds[1:])}")
     if kinds and kinds[0] in _WHOLE_SETS:
         _read_whole_sets(builder, export, kinds[0], found[kinds[0]])
     elif kinds:

@@ -6,9 +6,14 @@ import re
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeAlias
 
 from cariesight.core.errors import InputError
 from cariesight.labels.documents import read_text
+from cariesight.labels.names import folded
+
+Rows: TypeAlias = list[tuple[int, dict[str, str]]]
+"""Each row's line in the file, and its cells that are not blank."""
 
 IMAGE_HEADINGS = ("image", "filename", "imagename", "imagepath", "filepath", "file", "path")
 PATIENT_HEADINGS = ("patient", "patientid", "subject", "subjectid")
@@ -16,7 +21,7 @@ _HEADER_WITHIN = 30  # Lines.
 _MAX_CELL = 2**24  # An outline can be longer than the csv module's own limit.
 _NUMBER_WITH = {
     mark: re.compile(
-        rf"[+-]?(\d*|[1-9]\d{{0,2}}([{thousands}' \xa0\u202f\u2019]\d{{3}})+)"
+        rf"[+-]?(\d*|[1-9]\d{{0,2}}([{thousands}' \u2019]\d{{3}})+)"
         rf"([{mark}]\d*)?([eE][+-]?\d+)?"
     )
     for mark, thousands in (".,", ",.")
@@ -26,8 +31,7 @@ _NUMBER_WITH = {
 @dataclass(frozen=True, slots=True)
 class Sheet:
     columns: Collection[str]
-    rows: list[tuple[int, dict[str, str]]]
-    """Each row's line in the file, and its cells that are not blank."""
+    rows: Rows
     delimiter: str
 
 
@@ -98,7 +102,7 @@ def number_parser(path: Path, sheet: Sheet, columns: Iterable[str]) -> Callable[
     doubtful = None
     for line, cell in cells:
         if "," in cell or "." in cell:
-            fitting = {mark for mark in ".," if _NUMBER_WITH[mark].fullmatch(cell.rstrip("% "))}
+            fitting = {mark for mark in ".," if _NUMBER_WITH[mark].fullmatch(_digits(cell))}
             if fitting and not marks & fitting:
                 raise InputError(
                     f"{path}, line {line}: {cell} has another decimal mark than the numbers "
@@ -115,10 +119,16 @@ def number_parser(path: Path, sheet: Sheet, columns: Iterable[str]) -> Callable[
     mark = "." if "." in marks else ","
 
     def parse(cell: str) -> float:
-        digits = cell.replace("\u2212", "-").rstrip("% ")
+        if cell.isdecimal() or (mark == "." and cell.replace(".", "", 1).isdecimal()):
+            return float(cell)
+        digits = _digits(cell)
         if not _NUMBER_WITH[mark].fullmatch(digits) or not any(map(str.isdecimal, digits)):
             raise ValueError(f"{cell!r} is not a number")
         value = float(re.sub(rf"[^\d{mark}eE+-]", "", digits).replace(",", "."))
         return value / 100 if cell.endswith("%") else value
 
     return parse
+
+
+def _digits(cell: str) -> str:
+    return folded(cell).replace("\u2212", "-").rstrip("% ")

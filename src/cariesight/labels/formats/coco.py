@@ -75,7 +75,7 @@ def _images(builder: Builder, file: str, images: list[Any], readers: set[str]) -
     for number, image in enumerate(images, 1):
         builder.at = f"{file}, image {number}"
         entry = builder.image(
-            image["file_name"],
+            image.get("file_name") or str(image["id"]),
             image.get("width"),
             image.get("height"),
             patient=image.get("patient", image.get("patient_id")),
@@ -122,7 +122,7 @@ def _outline(segmentation: Any) -> Outline:
         runs = _unpacked(counts) if isinstance(counts, str) else counts
         return trace_runs(runs, int(segmentation["size"][0]), by_column=True)
     parts = segmentation if isinstance(segmentation[0], list) else [segmentation]
-    return tuple(points for part in parts for points in polygon(part) if len(points) >= 3)
+    return tuple(points for part in parts for points in polygon(part))
 
 
 def _unpacked(text: str) -> list[int]:
@@ -153,7 +153,9 @@ def _labels(builder: Builder, document: dict[str, Any]) -> Callable[[Any], int |
         used = {annotation.get("category_id") for annotation in document.get("annotations") or []}
         categories = [c for c in categories if c["id"] in used or c["name"] not in parents]
     labels: dict[Id, int] = {}
-    for category in categories:
+    file = builder.at
+    for number, category in enumerate(categories, 1):
+        builder.at = f"{file}, category {number}"
         key, label = _id(category["id"]), builder.label(category["name"])
         if labels.setdefault(key, label) != label:
             raise ValueError(f"two categories share the id {key}")

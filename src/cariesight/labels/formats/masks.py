@@ -24,6 +24,10 @@ _MASK_ENDING = re.compile(r"[_.-](mask|seg|label|gt)$", re.IGNORECASE)
 _BACKGROUND = ("background", "unlabeled", "unlabelled")
 _MAX_VALUES = 64
 _MAX_PATCHES = 10_000
+_NO_MASK = (
+    "this is no mask, and the folder holds no other labels. A mask has a black background, and "
+    f"white or up to {_MAX_VALUES} other values on it"
+)
 
 
 def read(builder: Builder, export: Export) -> None:
@@ -48,14 +52,17 @@ def read(builder: Builder, export: Export) -> None:
         values, colours = read_mask(file)
         entry.declare_size(values.shape[1], values.shape[0])
         values, present = _crisp(values, is_lossy=file.suffix.lower() in (".jpg", ".jpeg"))
+        if not names and values.all():
+            raise ValueError(_NO_MASK)
         for value in present:
             name = folder_class or names.get(colours(value)) or names.get(value)
             if name is None or name in listed or folder_class:
                 for outline in _patches(values == value):
                     objects.append((file, entry, name, value, outline))
 
-    unnamed = {value for _, _, name, value, _ in objects if name is None}
-    sole = (listed or ["caries"])[0] if len(unnamed) == 1 and len(listed) <= 1 else None
+    kinds = {name or value for _, _, name, value, _ in objects}
+    is_binary = len(kinds) == 1 and len(listed) <= 1 and isinstance(kinds.pop(), int)
+    sole = (listed or ["caries"])[0] if is_binary else None
     if sole and not listed:
         builder.at = str(builder.source)
         builder.note("nothing names the masks' one class, so it is called caries", mended=True)
@@ -103,10 +110,7 @@ def _crisp(values: Ints, *, is_lossy: bool) -> tuple[Ints, list[int]]:
         return values, present
     grey = values & 255
     if np.mean((grey > 24) & (grey < 231)) > 0.1 or not (grey > 127).any():
-        raise ValueError(
-            "this is no mask, and the folder holds no other labels. A mask is black and white, or "
-            f"a PNG with at most {_MAX_VALUES} values"
-        )
+        raise ValueError(_NO_MASK)
     return np.where(grey > 127, 255, 0), [255]
 
 

@@ -6,10 +6,11 @@ from typing import TypeAlias
 
 from cariesight.core.boxes import Box
 from cariesight.labels.builder import Builder, Entry, polygon
-from cariesight.labels.names import class_key, means_rejected, subset_in
+from cariesight.labels.names import class_key, id_key, means_rejected, subset_in, without_suffix
 from cariesight.labels.sheets import (
     IMAGE_HEADINGS,
     PATIENT_HEADINGS,
+    Rows,
     number_parser,
     read_header,
     read_sheet,
@@ -73,8 +74,13 @@ def read(builder: Builder, path: Path) -> None:
     if "class" not in sheet.columns:
         builder.note("there is no class column, so every box is caries", mended=True)
 
+    rows = _without_remarks(builder, path, sheet.rows)
+    spellings = dict.fromkeys(row["reader"] for _, row in rows if "reader" in row)
+    first = {id_key(name): name for name in reversed(spellings)}
+    readers = {name: first[id_key(name)] for name in spellings}
+
     entries, reach = [], 0.0
-    for line, row in sheet.rows:
+    for line, row in rows:
         builder.at = f"{path}, line {line}"
         numbers = _numbers(row, numeric, parse)
         box = _box(numbers, columns)
@@ -82,25 +88,49 @@ def read(builder: Builder, path: Path) -> None:
             row.get("image", ""),
             *_image_size(numbers, columns, box),
             patient=row.get("patient"),
-            subset=subset_in(row.get("subset", "")) or row.get("subset"),
+            subset=subset_in(row["subset"]) or row["subset"] if "subset" in row else None,
         )
         entries.append(entry)
-        if "reader" in sheet.columns and "reader" not in row and (box or "outline" in row):
-            raise ValueError("the box has no reader")
-        row.setdefault("class", "caries" if box and "class" not in sheet.columns else "")
-        _read_row(builder, entry, row, numbers, box)
         reach = max(reach, *box) if box else reach
+        row.setdefault("class", "caries" if box and "class" not in sheet.columns else "")
+        if row.get("status", "").lower() in ("unread", "skipped") and not box:
+            continue
+        if "reader" not in row and len(first) > 1:
+            raise ValueError("the row has no reader. A healthy image needs a row for each reader")
+        reader = readers[row["reader"]] if "reader" in row else min(readers, default=builder.reader)
+        _read_row(builder, entry, reader, row, numbers, box)
     for entry in entries:
         entry.relative = 0 < reach <= 1.5  # No lesion ends within a pixel of the corner.
 
 
+def _without_remarks(builder: Builder, path: Path, rows: Rows) -> Rows:
+    """A footnote or a row of totals must not become an image, least of all a healthy one."""
+    names = {row.get("image", "") for _, row in rows if len(row) > 1}
+    are_files = any(without_suffix(name) != name for name in names)
+    kept = []
+    for line, row in rows:
+        name = row.get("image", "")
+        is_lone_text = are_files and name and len(row) == 1 and without_suffix(name) == name
+        if is_lone_text or name.lower().rstrip(":") in ("total", "totals", "sum"):
+            builder.at = f"{path}, line {line}"
+            builder.note("left out a row that is not about an image")
+        else:
+            kept.append((line, row))
+    return kept
+
+
 def _read_row(
-    builder: Builder, entry: Entry, row: dict[str, str], numbers: _Numbers, box: Box | None
+    builder: Builder,
+    entry: Entry,
+    reader: str,
+    row: dict[str, str],
+    numbers: _Numbers,
+    box: Box | None,
 ) -> None:
-    reader, status = row.get("reader", builder.reader), class_key(row.get("status", ""))
+    status = row.get("status", "").lower()
     parts = row["outline"].split("|") if "outline" in row else []
     outline = tuple(points for part in parts for points in polygon(part.split()))
-    if means_rejected(status) or status in ("error", "not analysed") or _is_yes(row, "rejected"):
+    if status in ("rejected", "error", "not analysed") or _is_yes(row, "rejected"):
         entry.rejected_by.add(reader)
     elif box or outline:
         builder.mark(
@@ -115,7 +145,7 @@ def _read_row(
         )
     elif means_rejected(row["class"]):
         entry.rejected_by.add(reader)
-    elif status not in ("unread", "skipped"):
+    else:
         entry.readers.add(reader)
         if class_key(row["class"]) not in ("", *_NOTHING_FOUND, *_NO_VALUE):
             builder.note(f"left out a row of the class {row['class']} that has no box")
