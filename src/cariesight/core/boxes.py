@@ -1,5 +1,6 @@
 """Arithmetic on boxes: rows of (x0, y0, x1, y1) in pixels, origin at the top-left corner."""
 
+from collections.abc import Iterator
 from typing import TypeAlias
 
 import numpy as np
@@ -61,16 +62,14 @@ def clip(boxes: Floats, frame: Box) -> Floats:
     return np.clip(boxes, frame[:2] * 2, frame[2:] * 2)
 
 
-def nms_groups(boxes: Floats, scores: Floats, threshold: float) -> list[Ints]:
+def nms_groups(boxes: Floats, scores: Floats, threshold: float) -> Iterator[Ints]:
     """Greedy non-maximum suppression, best first.
 
     Each group holds the index of a kept box, then those of the boxes that it suppressed.
     """
-    groups = []
     waiting = np.argsort(-scores, kind="stable")
     while len(waiting):
         taken = iou(boxes[waiting[0]], boxes[waiting]) >= threshold
         taken[0] = True
-        groups.append(waiting[taken])
+        yield waiting[taken]
         waiting = waiting[~taken]
-    return groups

@@ -1,6 +1,6 @@
 """The model card: all that the runtime and a reader need to know about a bundle."""
 
-from typing import Annotated, Literal, Self, TypeAlias
+from typing import Annotated, Literal, Self, TypeAlias, cast, get_args
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
@@ -70,7 +70,7 @@ class ModelCard(_Section):
     version: int = 1
     role: Role
     kind: DentalKind | None
-    """The images that a detector is for. A locator has none: its classes are kinds."""
+    """The images that it is for. A locator of several kinds has none: they are its classes."""
     classes: tuple[str, ...] = Field(min_length=1)
     boxes: Literal["region", "lesion", "tooth"]
     preparation: Preparation
@@ -90,11 +90,17 @@ class ModelCard(_Section):
     def _agrees_with_itself(self) -> Self:
         if set(self.thresholds) != set(self.classes):
             raise ValueError("each class needs exactly one threshold")
-        if (self.role == "detector") != (self.kind is not None):
-            raise ValueError("a detector needs a kind, and a locator has none")
-        if self.role == "locator" and not set(self.classes) <= {"panoramic", "intraoral", "photo"}:
-            raise ValueError("a locator's classes are among panoramic, intraoral and photo")
+        if self.role == "detector" and self.kind is None:
+            raise ValueError("a detector needs a kind")
+        if self.role == "locator" and self.kind and len(self.classes) > 1:
+            raise ValueError("a locator for one kind has one class")
+        if not set(self.kinds) <= set(get_args(DentalKind)):
+            raise ValueError("a locator needs a kind, or classes among panoramic, intraoral, photo")
         return self
+
+    @property
+    def kinds(self) -> tuple[DentalKind, ...]:
+        return (self.kind,) if self.kind else cast(tuple[DentalKind, ...], self.classes)
 
     @property
     def id(self) -> str:

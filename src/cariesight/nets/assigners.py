@@ -5,6 +5,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 from torch.nn import functional
+from torchvision.ops import box_convert, box_iou
 
 from cariesight.nets.contract import Batch
 
@@ -48,3 +49,44 @@ def gaussian_targets(
         boxes=batch.boxes.gather(1, owner[..., None].expand(-1, -1, 4)),
         box_weights=height / totals.gather(1, owner).clamp(min=1e-6),
     )
+
+
+class AnchorMatches(NamedTuple):
+    """P objects, each with the one prediction that answers for it."""
+
+    images: Tensor
+    """(P,) indices into the batch."""
+    predictions: Tensor
+    """(P,) indices into an image's N predictions."""
+    boxes: Tensor
+    labels: Tensor
+    background: Tensor
+    """(B, N): the predictions that should say that nothing is there."""
+
+
+def best_anchors(
+    points: Tensor, anchors: Tensor, predicted: Tensor, batch: Batch, ignore_iou: float
+) -> AnchorMatches:
+    """YOLOv3's rule: the anchor most like the object in shape, in the cell of its centre.
+
+    `points` and `anchors` are (N, 2). Other predictions that overlap an object by more than
+    `ignore_iou` are left alone.
+    """
+    present = batch.labels >= 0
+    learnt = present & ~batch.ignored
+    boxes = batch.boxes[learnt]
+    centres, sides = box_convert(boxes, "xyxy", "cxcywh")[:, None].split(2, dim=-1)
+    shared = torch.minimum(sides, anchors).prod(-1)
+    likeness = shared / (sides.prod(-1) + anchors.prod(-1) - shared)
+    distances = (points - centres).square().sum(-1)
+    chosen = distances.where(likeness == likeness.amax(1, keepdim=True), torch.inf).argmin(1)
+
+    images = learnt.nonzero()[:, 0]
+    background = torch.stack(
+        [
+            (box_iou(own, truth[real]) <= ignore_iou).all(1)
+            for own, truth, real in zip(predicted.detach(), batch.boxes, present, strict=True)
+        ]
+    )
+    background[images, chosen] = False
+    return AnchorMatches(images, chosen, boxes, batch.labels[learnt], background)

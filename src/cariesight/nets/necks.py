@@ -1,16 +1,24 @@
 """Parts that mix a backbone's feature maps."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 
+import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+Activation = Callable[[], nn.Module]
+RELU: Activation = partial(nn.ReLU, inplace=True)
+LEAKY: Activation = partial(nn.LeakyReLU, 0.1, inplace=True)
 
-def conv_block(inputs: int, outputs: int, kernel: int) -> nn.Sequential:
+
+def conv_block(
+    inputs: int, outputs: int, kernel: int, activation: Activation = RELU
+) -> nn.Sequential:
     return nn.Sequential(
         nn.Conv2d(inputs, outputs, kernel, padding=kernel // 2, bias=False),
         nn.BatchNorm2d(outputs),
-        nn.ReLU(inplace=True),
+        activation(),
     )
 
 
@@ -31,3 +39,33 @@ class TopDown(nn.Module):
             merged = blend(features)
         assert merged is not None
         return [merged]
+
+
+class JoinedPyramid(nn.Module):
+    """YOLOv3's neck: each level is joined with the coarser one, then mixed by five convolutions.
+
+    The finest output has `width` channels, and each coarser one twice as many.
+    """
+
+    def __init__(self, widths: Sequence[int], width: int) -> None:
+        super().__init__()
+        self.widths = [width * 2**level for level in range(len(widths))]
+        self.reducers = nn.ModuleList(conv_block(2 * w, w, 1, LEAKY) for w in self.widths[:-1])
+        from_above = [*self.widths[:-1], 0]
+        self.mixers = nn.ModuleList(
+            nn.Sequential(
+                conv_block(own + above, out, 1, LEAKY),
+                conv_block(out, 2 * out, 3, LEAKY),
+                conv_block(2 * out, out, 1, LEAKY),
+                conv_block(out, 2 * out, 3, LEAKY),
+                conv_block(2 * out, out, 1, LEAKY),
+            )
+            for own, above, out in zip(widths, from_above, self.widths, strict=True)
+        )
+
+    def forward(self, pyramid: list[Tensor]) -> list[Tensor]:
+        outputs = [self.mixers[-1](pyramid[-1])]
+        for level in reversed(range(len(self.reducers))):
+            above = functional.interpolate(self.reducers[level](outputs[0]), scale_factor=2.0)
+            outputs.insert(0, self.mixers[level](torch.cat([pyramid[level], above], dim=1)))
+        return outputs

@@ -1,7 +1,7 @@
 """The first stage: what kind of picture is this, and where are its teeth?"""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import cast
 
 from cariesight.core import boxes
 from cariesight.core.card import DentalKind
@@ -15,16 +15,32 @@ from cariesight.runtime.model import Model
 class Location:
     kind: Kind
     scene: Scene
+    scores: dict[DentalKind, float]
+    """The best score of each kind, whether or not it reached its threshold."""
 
 
-def locate(locator: Model, image: Image, assume: DentalKind | None = None) -> Location | None:
-    """None for a blank image. An assumed kind that is not found takes the whole picture."""
+def locate(
+    locators: Sequence[Model], image: Image, assume: DentalKind | None = None
+) -> Location | None:
+    """None for a blank image. An assumed kind that is not found takes the whole picture.
+
+    Of two locators that know a kind, the later speaks for it. Of two kinds that are both found,
+    the earlier locator's wins: a gate that has only ever seen mouths is no judge of radiographs.
+    """
     frame = content_frame(image)
     if frame is None:
         return None
     whole = Scene(frame, frame)
-    found = locator.find(image, whole)
-    for name, box in zip(found.names, found.boxes, strict=True):
-        if assume in (None, name):
-            return Location(cast(Kind, name), Scene(frame, boxes.as_box(box)))
-    return Location(assume or "other", whole)
+    speaker = {kind: locator for locator in locators for kind in locator.card.kinds}
+    scores: dict[DentalKind, float] = {}
+    found: list[tuple[DentalKind, Scene]] = []
+    for locator in locators:
+        best = locator.best(image, whole)
+        assert best.scores is not None
+        for label, score, box in zip(best.labels, best.scores.tolist(), best.boxes, strict=True):
+            kind, name = locator.card.kinds[label], best.classes[label]
+            if speaker[kind] is locator:
+                scores[kind] = score
+                if score >= locator.card.thresholds[name] and assume in (None, kind):
+                    found.append((kind, Scene(frame, boxes.as_box(box))))
+    return Location(*found[0], scores) if found else Location(assume or "other", whole, scores)

@@ -30,17 +30,29 @@ class Model:
 
     def find(self, image: Image, scene: Scene, threshold: float | None = None) -> Findings:
         """Findings, best first, that reach `threshold` or else the card's thresholds."""
+        own = [self.card.thresholds[name] for name in self.card.classes]
+        cut_offs = np.array(own if threshold is None else [threshold] * len(own))
+        return self._findings(image, scene, lambda scores: cut_offs, most=None)
+
+    def best(self, image: Image, scene: Scene) -> Findings:
+        """The best box of each class, however low its score, best first."""
+        return self._findings(image, scene, lambda scores: scores.max(axis=0, initial=0), most=1)
+
+    def _findings(
+        self, image: Image, scene: Scene, cut_offs: Callable[[Floats], Floats], most: int | None
+    ) -> Findings:
         view = view_of(image, scene, self.card.preparation)
         planes = prepare(image, view, self.card.preparation.channels)
-        (candidates,), (scores,) = self.forward(planes[None])
-        candidates = boxes.clip(candidates.astype(np.float64), (0, 0, *view.target))
-        rows = []
-        for label, name in enumerate(self.card.classes):
-            cut_off = self.card.thresholds[name] if threshold is None else threshold
-            merged = _merge(
-                candidates, scores[:, label].astype(np.float64), cut_off, self.card.nms_iou
-            )
-            rows += [(*box, score, label) for box, score in merged]
+        candidates, scores = (part[0].astype(np.float64) for part in self.forward(planes[None]))
+        candidates = boxes.clip(candidates, (0, 0, *view.target))
+        scores[boxes.areas(candidates) <= 0] = 0
+        rows = [
+            (*box, score, label)
+            for label, cut_off in enumerate(cut_offs(scores))
+            for box, score in _merge(candidates, scores[:, label], cut_off, self.card.nms_iou)[
+                :most
+            ]
+        ]
         table = np.array(sorted(rows, key=lambda row: -row[4])).reshape(-1, 6)
         labels = table[:, 5].astype(np.int64)
         found = Findings(table[:, :4], labels, self.card.classes, view.target, table[:, 4])
@@ -54,13 +66,13 @@ def _merge(
 
     Voters are those with at least half the winner's score, so a box is the same at any cut-off.
     """
-    best = np.flatnonzero((scores > cut_off / 2) & (boxes.areas(candidates) > 0))
+    best = np.flatnonzero(scores > cut_off / 2)
     best = best[np.argsort(-scores[best], kind="stable")[:_MOST_CANDIDATES]]
     candidates, scores = candidates[best], scores[best]
     merged = []
     for group in boxes.nms_groups(candidates, scores, nms_iou):
         if scores[group[0]] < cut_off:
             break
-        votes = np.where(scores[group] >= scores[group[0]] / 2, scores[group] ** 2, 0)
+        votes = np.where(scores[group] > scores[group[0]] / 2, scores[group] ** 2, 0)
         merged.append((votes @ candidates[group] / votes.sum(), float(scores[group[0]])))
     return merged

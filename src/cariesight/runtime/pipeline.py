@@ -16,7 +16,7 @@ from cariesight.core.image import Image
 from cariesight.core.result import Finding, Result
 from cariesight.imaging.reading import ImageSource, read_image
 from cariesight.runtime.bundle import Bundle
-from cariesight.runtime.locating import locate
+from cariesight.runtime.locating import Location, locate
 from cariesight.runtime.model import Model
 
 # A JPEG is never reduced below this, so that any usual radiograph is decoded whole.
@@ -45,9 +45,10 @@ class Pipeline:
 
     def __init__(self, bundles: Sequence[Bundle], threads: int) -> None:
         self.cards = [bundle.card for bundle in bundles]
-        self._bundles: dict[str, Bundle] = {b.card.kind or b.card.role: b for b in bundles}
+        self._locators = [bundle for bundle in bundles if bundle.card.role == "locator"]
+        self._detectors = {b.card.kind: b for b in bundles if b.card.role == "detector"}
         self._threads = threads
-        self._models: dict[str, Model] = {}
+        self._models: dict[Bundle, Model] = {}
         self._loading = threading.Lock()
         self._min_side = max(_LEAST_DECODED_SIDE, *(2 * c.preparation.span for c in self.cards))
 
@@ -72,20 +73,20 @@ class Pipeline:
         self, image: Image, name: str, threshold: float | None, assume: DentalKind | None
     ) -> Result:
         result = partial(Result, image=name, width=image.size[0], height=image.size[1])
-        locator = self._model("locator")
-        location = locate(locator, image, assume)
+        location = self.locate(image, assume)
+        located_by = tuple(bundle.card.id for bundle in self._locators)
         if location is None or location.kind == "other":
             reason = _NOT_DENTAL if location else _BLANK
-            return result(status="rejected", kind="other", reason=reason, models=(locator.card.id,))
+            return result(status="rejected", kind="other", reason=reason, models=located_by)
 
         kind, scene = location.kind, location.scene
         result = partial(
             result, kind=kind, region=_rounded(np.array(scene.region)), assumed=bool(assume)
         )
-        rejected = partial(result, status="rejected", models=(locator.card.id,))
-        if kind not in self._bundles:
+        rejected = partial(result, status="rejected", models=located_by)
+        if kind not in self._detectors:
             return rejected(reason=_NO_MODEL.format(_KINDS[kind]))
-        detector = self._model(kind)
+        detector = self._model(self._detectors[kind])
         preparation = detector.card.preparation
         if (
             boxes.sides(scene.grown(preparation.min_share)).max() * _MOST_ENLARGEMENT
@@ -101,15 +102,18 @@ class Pipeline:
                 found.names, found.scores.tolist(), found.boxes, strict=True
             )
         )
-        models = (locator.card.id, detector.card.id)
+        models = (*located_by, detector.card.id)
         return result(status="analysed", findings=findings, teeth=(), models=models)
 
-    def _model(self, job: str) -> Model:
+    def locate(self, image: Image, assume: DentalKind | None = None) -> Location | None:
+        return locate([self._model(bundle) for bundle in self._locators], image, assume)
+
+    def _model(self, bundle: Bundle) -> Model:
         """Loaded on first use, so that one image waits only for the models that it needs."""
         with self._loading:
-            if job not in self._models:
-                self._models[job] = self._bundles[job].load(self._threads)
-            return self._models[job]
+            if bundle not in self._models:
+                self._models[bundle] = bundle.load(self._threads)
+            return self._models[bundle]
 
 
 def check_options(threshold: float | None, assume: str | None) -> None:

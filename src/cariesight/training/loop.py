@@ -93,7 +93,8 @@ class Trainer:
                 saved = time.monotonic()
 
     def _step(self, model: Any, optimizer: Any, batch: Batch) -> dict[str, float]:
-        rate = self.recipe.learning_rate * rate_factor(self.done)
+        factor = rate_factor(self.done) if self.recipe.schedule == "cosine" else 1
+        rate = self.recipe.learning_rate * factor
         for group in optimizer.param_groups:
             group["lr"] = rate
         losses = model.losses(batch)

@@ -33,6 +33,7 @@ class Recipe(BaseModel):
     boxes: Literal["region", "lesion", "tooth"] = "lesion"
     licence: str = "Not stated"
 
+    network: Literal["cariesight", "yolov3"] = "cariesight"
     backbone: str = "mobilenetv4_conv_small.e2400_r224_in1k"
     pretrained: bool = True
     start_from: str | None = None
@@ -40,6 +41,9 @@ class Recipe(BaseModel):
     width: Count = 48
     spread: Positive = 0.2
     box_weight: Positive = 1.0
+    anchors: tuple[tuple[Positive, Positive], ...] = ()
+    lambda_conf: Positive = 1.0
+    class_term: bool = True
 
     channels: Literal[1, 3] | None = None
     span: int | None = Field(default=None, ge=32, le=4096)
@@ -48,6 +52,8 @@ class Recipe(BaseModel):
     min_share: tuple[Share, Share] | None = None
     patch: int | None = Field(default=None, ge=64, le=4096, multiple_of=32)
 
+    backgrounds: bool = True
+    widen: tuple[Ratio, Ratio] = (1, 1)
     on_object: Share = 0.6
     on_site: Share = 0.0
     flip_across: Share = 0.5
@@ -66,6 +72,7 @@ class Recipe(BaseModel):
     minutes: Positive | None = None
     batch: int = Field(default=16, ge=2)
     learning_rate: Positive = 1e-3
+    schedule: Literal["cosine", "constant"] = "cosine"
     weight_decay: float = Field(default=0.05, ge=0)
     precision: Literal["32-true", "16-mixed", "bf16-mixed"] | None = None
     seed: int = Field(default=0, ge=0)
@@ -81,7 +88,14 @@ class Recipe(BaseModel):
             raise ValueError("set steps or minutes")
         if any(2 * fine != coarse for fine, coarse in pairwise(self.strides)):
             raise ValueError("each of strides must be twice the one before")
+        if self.network == "yolov3" and (not self.anchors or len(self.anchors) % len(self.strides)):
+            raise ValueError("give the same number of anchors for each of strides")
         return self
+
+    @property
+    def usual_classes(self) -> int:
+        """For sizing the network before there is data."""
+        return 2 if self.role == "detector" else 1 if self.kind else 3
 
     def changed(self, settings: Mapping[str, Any]) -> "Recipe":
         """A new budget, in steps or in minutes, replaces the whole of the old one."""

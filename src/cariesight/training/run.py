@@ -45,9 +45,9 @@ def run(recipe: Recipe, data: Data, out: Path, command: str, show_progress: bool
     with ProgressBar(
         console=Console(stderr=True), transient=True, disable=not show_progress
     ) as bar:
-        locator = locator_for(recipe)
+        locators = locators_for(recipe)
         training, validation, test = (
-            survey(bar.track(part.cases, description="Reading"), locator, recipe.kind)
+            survey(bar.track(part.cases, description="Reading"), locators, recipe.kind)
             for part in (data.train, data.validation, data.test)
         )
         recipe = settle(recipe, training)
@@ -110,12 +110,10 @@ def _checkpoint_in(out: Path, identity: dict[str, Any]) -> Checkpoint | None:
     return checkpoint
 
 
-def locator_for(recipe: Recipe) -> Model | None:
+def locators_for(recipe: Recipe) -> list[Model]:
     """The stage that will come before this recipe's model."""
-    if recipe.role == "locator":
-        return None
-    (locator,) = (bundle for bundle in bundles_in_use() if bundle.card.role == "locator")
-    return locator.load(usable_cores())
+    earlier = bundles_in_use() if recipe.role == "detector" else ()
+    return [bundle.load(usable_cores()) for bundle in earlier if bundle.card.role == "locator"]
 
 
 def _starting_network(recipe: Recipe, classes: int, resuming: bool) -> Network:

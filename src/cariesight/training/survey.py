@@ -47,11 +47,13 @@ def open_case(case: Case) -> Image:
     return image
 
 
-def survey(cases: Iterable[Case], locator: Model | None, kind: DentalKind | None) -> list[Example]:
+def survey(
+    cases: Iterable[Case], locators: Sequence[Model], kind: DentalKind | None
+) -> list[Example]:
     examples = []
     for case in cases:
         image = open_case(case)
-        if locator and (location := locate(locator, image, kind)):
+        if locators and (location := locate(locators, image, kind)):
             examples.append(Example(case, location.scene, location.kind, image.is_grey))
         else:
             frame = content_frame(image) or (0, 0, *image.size)

@@ -14,7 +14,7 @@ from cariesight.training.cost import Cost, measure_cost
 from cariesight.training.data import Data, digest
 from cariesight.training.measuring import predict
 from cariesight.training.recipe import Recipe
-from cariesight.training.run import locator_for, run
+from cariesight.training.run import locators_for, run
 from cariesight.training.survey import survey
 
 
@@ -44,9 +44,9 @@ def run_trial(
 
     record.unlink(missing_ok=True)
     bundle = run(recipe, data, out, command, show_progress)
-    model, locator = bundle.load(usable_cores()), locator_for(recipe)
+    model, locators = bundle.load(usable_cores()), locators_for(recipe)
     for name, labels in targets.items():
-        examples = survey(labels.cases, locator, bundle.card.kind)
+        examples = survey(labels.cases, locators, bundle.card.kind)
         cases = tuple(
             replace(case, readings={recipe.name: findings})
             for case, findings in zip(labels.cases, predict(model, examples), strict=True)

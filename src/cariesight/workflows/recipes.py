@@ -5,14 +5,12 @@ from dataclasses import dataclass
 from cariesight.training.recipe import Recipe, built_in_names, load_recipe
 from cariesight.workflows.extras import require_train_extra
 
-_CLASSES_COUNTED = {"locator": 3, "detector": 2}
-
 
 @dataclass(frozen=True, slots=True)
 class RecipeSummary:
     recipe: Recipe
     parameters: int
-    """At inference, with two classes (a locator: three)."""
+    """At inference, with the recipe's usual number of classes."""
 
 
 def recipes() -> list[RecipeSummary]:
@@ -22,6 +20,6 @@ def recipes() -> list[RecipeSummary]:
 
     summaries = []
     for recipe in map(load_recipe, built_in_names()):
-        network = build_network(recipe, _CLASSES_COUNTED[recipe.role], pretrained=False)
+        network = build_network(recipe, recipe.usual_classes, pretrained=False)
         summaries.append(RecipeSummary(recipe, count_parameters(network)))
     return summaries
