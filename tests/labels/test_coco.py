@@ -161,6 +161,13 @@ def test_a_folder_with_two_formats_says_which_it_read(tmp_path):
     assert "read as COCO, though it also holds VOC" in said(read_labels(tmp_path))
 
 
+def test_a_yolo_copy_further_down_does_not_take_over(tmp_path):
+    write(tmp_path / "train.json", coco({"a.png": [BOX]}))
+    write(tmp_path / "yolo/data.yaml", "names: [caries]")
+    write(tmp_path / "yolo/labels/a.txt", "")
+    assert contents(read_labels(tmp_path)) == {"a.png": [CARIES]}
+
+
 def test_a_folder_of_readers(tmp_path):
     write(tmp_path / "ann/annotations.json", coco({"images/a.png": [BOX]}))
     write(tmp_path / "bo/annotations.json", coco({"a.png": []}))
@@ -206,6 +213,12 @@ class TestResultsList:
     def test_foreign_ids(self, tmp_path, truth, pair, cause):
         with pytest.raises(InputError, match=f"entry 1.*{cause}"):
             read(tmp_path, self.detections(pair), like=read_labels(truth))
+
+    def test_ids_that_repeat_between_subsets(self, tmp_path):
+        for subset in ("train", "test"):
+            write(tmp_path / f"set/{subset}.json", coco({f"{subset}.png": []}))
+        with pytest.raises(InputError, match="ids repeat"):
+            read(tmp_path, self.detections((0, 0)), like=read_labels(tmp_path / "set"))
 
     def test_needs_its_truth(self, tmp_path):
         with pytest.raises(InputError, match="holds only ids"):

@@ -22,7 +22,7 @@ Classes = Annotated[
         "--classes",
         metavar="MAP",
         help="Merge, rename or drop classes: a preset (bitewing, panoramic-1 to panoramic-4), "
-        "a TOML file, or rules such as 'decay=caries,crown=drop,unknown=drop-image'.",
+        "a TOML file, or rules such as 'decay=caries, crown=drop, unknown=drop-image'.",
         rich_help_panel=_PANEL,
     ),
 ]

@@ -1,18 +1,19 @@
 """From a Builder's columns to a LabelSet: find the images, mend the boxes, group by reader."""
 
 from collections import Counter
-from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
 
-from cariesight.core.boxes import Bools, Ints
+from cariesight.core.boxes import Ints
 from cariesight.core.case import Case, LabelSet, Note
 from cariesight.core.errors import InputError, UsageError
 from cariesight.core.findings import Findings
+from cariesight.core.warp import Warp
 from cariesight.labels import mending
 from cariesight.labels.builder import Builder, Entry
 from cariesight.labels.frames import settle
+from cariesight.labels.grouping import as_cases
 from cariesight.labels.joining import counterparts
 from cariesight.labels.locating import locate
 from cariesight.labels.names import some, subset_in
@@ -44,7 +45,9 @@ def assemble(builder: Builder, *, readers_from_classes: bool, check_sizes: bool)
     scored = ~np.isnan(builder.scores)
     keep, notes = mending.fit_frames(boxes, sizes[owners], scored, builder.places)
 
-    cases = _cases(builder, entries, owners, replace(marks, outlines=tuple(builder.outlines)), keep)
+    cases = as_cases(
+        builder, entries, owners, replace(marks, outlines=tuple(builder.outlines)), keep
+    )
     kept = tuple(case for entry, case in zip(entries, cases, strict=True) if entry not in lost)
     return NumberedLabelSet(
         marks.classes,
@@ -118,14 +121,14 @@ def _settle_frames(
         known = twin.size if twin else None
         entry.size = entry.size or known
         is_doubtful = entry.size != known and (check_sizes or known is not None)
-        if entry.path and (is_doubtful or entry.size is None):
-            _compare_with_file(builder, entry, marks, rows)
+        if entry.path and entry.size is None:
+            entry.size, is_doubtful = settle(entry.path, None, marks.boxes[rows]).size, False
         if entry.relative and entry.size:
-            marks.boxes[rows] *= entry.size * 2
-            for row in rows.tolist():
-                builder.outlines[row] = tuple(part * entry.size for part in builder.outlines[row])
+            _move(builder, marks, rows, Warp.crop((1, 1), (0, 0, 1, 1), entry.size))
         elif entry.relative and len(rows):
             lost.append(entry)
+        if is_doubtful and entry.path:
+            _compare_with_file(builder, entry, marks, rows)
     problem = "the boxes are shares of the image's size, and {} was not found or is unreadable"
     if lost and not any(entry.size for entry in entries):
         raise InputError(
@@ -144,68 +147,10 @@ def _compare_with_file(builder: Builder, entry: Entry, marks: Findings, rows: In
     if not frame.fits:
         entry.path = None
     if frame.warp:
-        marks.boxes[rows] = frame.warp.boxes(marks.boxes[rows])
-        for row in rows.tolist():
-            builder.outlines[row] = tuple(map(frame.warp.points, builder.outlines[row]))
+        _move(builder, marks, rows, frame.warp)
 
 
-def _cases(
-    builder: Builder, entries: list[Entry], owners: Ints, marks: Findings, keep: Bools
-) -> Iterator[Case]:
-    """Sort the marks by reader and image, so that each reading is a slice of one array."""
-    readers = sorted({reader for entry in entries for reader in entry.readers})
-    numbers = {reader: number for number, reader in enumerate(readers)}
-    by = np.array([numbers[reader] for reader in builder.readers], np.int64)
-    order = np.lexsort((owners, by))
-    order = order[keep[order]]
-    tables = {}
-    for reader, number in numbers.items():
-        rows = order[slice(*np.searchsorted(by[order], [number, number + 1]))]
-        tables[reader] = _without_unused_columns(marks.select(rows)), _spans(owners[rows])
-
-    for entry in entries:
-        readings = {}
-        for reader in sorted(entry.readers - entry.rejected_by):
-            table, spans = tables[reader]
-            span = spans.get(entry.number, slice(0))
-            readings[reader] = Findings(
-                table.boxes[span],
-                table.labels[span],
-                table.classes,
-                entry.size,
-                None if table.scores is None else table.scores[span],
-                None if table.votes is None else table.votes[span],
-                None if table.outlines is None else table.outlines[span],
-                None if table.ignored is None else table.ignored[span],
-            )
-        for reader in sorted(entry.readers & entry.rejected_by):
-            problem = f"{reader} both read and rejected {entry.name}; the rejection stands"
-            builder.notes.append(Note(entry.where, problem, mended=False))
-        yield Case(
-            entry.name,
-            readings,
-            entry.path,
-            entry.size,
-            entry.patient,
-            frozenset(entry.rejected_by),
-            entry.subset,
-            entry.source_id,
-        )
-
-
-def _spans(owners: Ints) -> dict[int, slice]:
-    images, starts, counts = np.unique(owners, return_index=True, return_counts=True)
-    spans = map(slice, starts.tolist(), (starts + counts).tolist())
-    return dict(zip(images.tolist(), spans, strict=True))
-
-
-def _without_unused_columns(marks: Findings) -> Findings:
-    """A reader has a column on every image or on none. A box without a score is a sure one."""
-    assert marks.scores is not None
-    return replace(
-        marks,
-        scores=None if np.isnan(marks.scores).all() else np.nan_to_num(marks.scores, nan=1),
-        votes=marks.votes if marks.votes is not None and marks.votes.any() else None,
-        outlines=marks.outlines if any(marks.outlines or ()) else None,
-        ignored=marks.ignored if marks.ignored is not None and marks.ignored.any() else None,
-    )
+def _move(builder: Builder, marks: Findings, rows: Ints, warp: Warp) -> None:
+    marks.boxes[rows] = warp.boxes(marks.boxes[rows])
+    for row in rows.tolist():
+        builder.outlines[row] = tuple(map(warp.points, builder.outlines[row]))

@@ -131,7 +131,7 @@ def _read_folder(builder: Builder, export: Export) -> None:
     # What lies nearest to the top is the data set; deeper down may be a model's outputs.
     kinds.sort(key=lambda kind: min(len(file.parts) for file in found[kind]))
     with builder.parsing(export.root, "YOLO"):
-        settings = export.settings()
+        settings = Export(export.root, []).settings() if kinds else export.settings()
     if (settings or not kinds) and _read_texts(builder, export, settings):
         return
     if len(kinds) > 1:

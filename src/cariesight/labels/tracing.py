@@ -79,6 +79,26 @@ def trace_runs(
     return trace(lines, left + first, top + skipped)
 
 
+def unpack_runs(text: str) -> list[int]:
+    """COCO's compressed run lengths. pycocotools' own decoder trusts its input, and can crash.
+
+    A character holds five bits of a signed number, lowest first, and a sixth if more follow.
+    From the fourth on, a number is the difference from the last but one.
+    """
+    runs: list[int] = []
+    value = shift = 0
+    for code in text.encode():
+        value |= ((code - 48) & 31) << shift
+        shift += 5
+        if shift > 40:
+            raise ValueError("the mask's run lengths are impossible")
+        if not (code - 48) & 32:
+            value -= (value >> (shift - 1)) << shift
+            runs.append(value + (runs[-2] if len(runs) > 2 else 0))
+            value = shift = 0
+    return runs
+
+
 def _corners(points: Floats) -> Floats:
     """The points at which a closed line changes direction."""
     steps = points - np.roll(points, 1, axis=0)

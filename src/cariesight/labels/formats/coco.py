@@ -7,7 +7,7 @@ from cariesight.core.findings import Outline
 from cariesight.labels.builder import Builder, Entry, Id, polygon
 from cariesight.labels.names import some, without_suffix
 from cariesight.labels.numbering import NumberedLabelSet
-from cariesight.labels.tracing import trace_runs
+from cariesight.labels.tracing import trace_runs, unpack_runs
 
 _READER_KEYS = ("reader", "annotator", "rater", "reader_id", "annotator_id", "rater_id")
 _NONE: Mapping[str, Any] = {}
@@ -45,6 +45,9 @@ def read_results(builder: Builder, detections: list[dict[str, Any]]) -> None:
             "a COCO results list holds only ids, so it needs the COCO file that they refer to, "
             "as the truth (or --like, in convert)"
         )
+    ids = [case.source_id for case in truth.cases if case.source_id is not None]
+    if len(set(ids)) < len(ids):
+        raise ValueError("the truth is several files whose image ids repeat. Give only one of them")
     entries: dict[Id | None, Entry | None] = {}
     labels: dict[Id, int] = {}
     if isinstance(truth, NumberedLabelSet):
@@ -119,30 +122,10 @@ def _mark(
 def _outline(segmentation: Any) -> Outline:
     if isinstance(segmentation, dict):
         counts = segmentation["counts"]
-        runs = _unpacked(counts) if isinstance(counts, str) else counts
+        runs = unpack_runs(counts) if isinstance(counts, str) else counts
         return trace_runs(runs, int(segmentation["size"][0]), by_column=True)
     parts = segmentation if isinstance(segmentation[0], list) else [segmentation]
     return tuple(points for part in parts for points in polygon(part))
-
-
-def _unpacked(text: str) -> list[int]:
-    """COCO's compressed run lengths. pycocotools' own decoder trusts its input, and can crash.
-
-    A character holds five bits of a signed number, lowest first, and a sixth if more follow.
-    From the fourth on, a number is the difference from the last but one.
-    """
-    runs: list[int] = []
-    value = shift = 0
-    for code in text.encode():
-        value |= ((code - 48) & 31) << shift
-        shift += 5
-        if shift > 40:
-            raise ValueError("the mask's run lengths are impossible")
-        if not (code - 48) & 32:
-            value -= (value >> (shift - 1)) << shift
-            runs.append(value + (runs[-2] if len(runs) > 2 else 0))
-            value = shift = 0
-    return runs
 
 
 def _labels(builder: Builder, document: dict[str, Any]) -> Callable[[Any], int | None]:
