@@ -5,10 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from cariesight.core.boxes import Floats
 from cariesight.evaluation.curves import Curve, Ranking
 from cariesight.evaluation.matching import MatchTable
 
-_WITHOUT_EVIDENCE = 0.5
+WITHOUT_EVIDENCE = 0.5
 _PLATEAU_DEPTH = 1.5
 """In standard errors of the best F1. In simulations a shallower plateau lost more on new data."""
 
@@ -57,13 +58,18 @@ def peak(curve: Curve) -> Peak | None:
 
 def _plateau_centre(curve: Curve) -> float:
     if not curve.hits.any():
-        return _WITHOUT_EVIDENCE
+        return WITHOUT_EVIDENCE
     best = curve.f1.max()
     standard_error = math.sqrt(best * (1 - best) / curve.truths)
     plateau = curve.f1 >= best - _PLATEAU_DEPTH * standard_error
     # Each operating point holds from its own score down to the next.
     upper = curve.thresholds[plateau]
     lower = np.append(curve.thresholds[1:], min(curve.thresholds[-1], 0))[plateau]
+    return middle_of(lower, upper)
+
+
+def middle_of(lower: Floats, upper: Floats) -> float:
+    """Of these stretches of score, the centre of the one that lies halfway along them all."""
     covered = np.cumsum(upper - lower)
     middle = np.searchsorted(covered, covered[-1] / 2)
     return float(upper[middle] + lower[middle]) / 2

@@ -4,17 +4,45 @@ from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 
-from cariesight.core.card import ClassAccuracy, Measurement, Split
+from cariesight.core.card import ClassAccuracy, Measurement, ModelCard, Split
 from cariesight.core.case import LabelSet
 from cariesight.core.findings import Findings
+from cariesight.evaluation.calibration import calibrate
 from cariesight.evaluation.matching import MatchTable, Protocol, match
 from cariesight.evaluation.scores import score
+from cariesight.evaluation.thresholds import best_f1_thresholds
 from cariesight.runtime.model import LOWEST_SCORE, Model
 from cariesight.training.survey import Example, open_case
 
 
 def predict(model: Model, examples: Iterable[Example]) -> list[Findings]:
+    """A locator gives its best box of each class, so that every image has a score."""
+    if model.card.role == "locator":
+        return [model.best(open_case(one.case), one.scene) for one in examples]
     return [model.find(open_case(one.case), one.scene, LOWEST_SCORE) for one in examples]
+
+
+def choose_thresholds(
+    card: ModelCard, examples: Sequence[Example], predictions: Sequence[Findings], iou: float
+) -> tuple[dict[str, float], str]:
+    """A card's `thresholds` and `thresholds_from`. Give it validation images."""
+    if card.role == "locator":
+        scores = np.zeros((len(examples), len(card.classes)))
+        for row, found in zip(scores, predictions, strict=True):
+            np.maximum.at(row, found.labels, 1 if found.scores is None else found.scores)
+        chosen = {}
+        for name, column in zip(card.classes, scores.T, strict=True):
+            shown = np.array([name in one.case.findings.names for one in examples], bool)
+            chosen[name] = calibrate(column[shown], column[~shown])
+        thresholds = {name: one.threshold for name, one in chosen.items()}
+        rules = {one.rule for one in chosen.values()}
+        each = "; ".join(f"{name}: {one.rule}" for name, one in chosen.items())
+        rule = f"calibration ({rules.pop() if len(rules) == 1 else each})"
+    else:
+        thresholds = best_f1_thresholds(matched(examples, predictions, iou))
+        rule = f"best F1 at IoU {iou:g}"
+    rounded = {name: float(f"{value:.4g}") for name, value in thresholds.items()}
+    return rounded, f"{rule} on {len(examples)} validation images"
 
 
 def matched(examples: Sequence[Example], predictions: Sequence[Findings], iou: float) -> MatchTable:
