@@ -16,10 +16,19 @@ CLASSES = ("a", "b")
 MARKS = np.array([[8.0, 10, 48, 42], [70, 20, 74, 23]])
 
 
+SMALL = {"backbone": "mobilenetv4_conv_small", "width": 16}
+SIZES = [pytest.param(SMALL, id="small"), pytest.param({}, id="full", marks=pytest.mark.slow)]
+
+
+@pytest.fixture(params=SIZES)
+def size(request):
+    return request.param
+
+
 @pytest.fixture(params=built_in_names())
-def build(request):
+def build(request, size):
     torch.manual_seed(0)
-    recipe = load_recipe(request.param).changed({"channels": 1})
+    recipe = load_recipe(request.param).changed(size | {"channels": 1, "class_term": True})
     return lambda: build_network(recipe, len(CLASSES), pretrained=False)
 
 
@@ -59,7 +68,7 @@ def test_export_agrees_with_torch_and_gives_its_weights_back(build):
 def test_it_can_fit_an_image(build):
     network, batch = build(), batch_of(1, 0)
     optimizer = torch.optim.Adam(network.parameters(), 2e-3)
-    for _ in range(60):
+    for _ in range(80):
         optimizer.zero_grad()
         sum(network.losses(batch).values()).backward()
         optimizer.step()

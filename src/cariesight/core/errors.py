@@ -21,5 +21,9 @@ class UsageError(CariesightError):
 def first_problem(error: "ValidationError") -> str:
     """The key and the fault, in one line."""
     problem = error.errors()[0]
-    fault = "no such key" if problem["type"] == "extra_forbidden" else problem["msg"]
+    fault = (
+        "no such key"
+        if problem["type"] == "extra_forbidden"
+        else problem["msg"].removeprefix("Value error, ")
+    )
     return ": ".join(filter(None, [".".join(map(str, problem["loc"])), fault]))

@@ -9,7 +9,8 @@ from pathlib import Path
 
 import numpy as np
 
-from cariesight.core.case import LabelSet
+from cariesight.core import boxes
+from cariesight.core.case import Case, LabelSet
 from cariesight.core.errors import InputError
 from cariesight.datasets.splits import hold_out, refuse_leaks
 
@@ -56,6 +57,18 @@ def readable(labels: LabelSet) -> LabelSet:
     if left_out := len(labels.cases) - len(read):
         log.warning("%d images that were rejected or not read are left out.", left_out)
     return labels.with_cases(read)
+
+
+def widened(labels: LabelSet, factors: tuple[float, float]) -> LabelSet:
+    """Every box scaled about its centre, across and down, and kept inside its image."""
+
+    def wider(case: Case) -> Case:
+        own = case.findings.boxes
+        scaled = boxes.around(boxes.centres(own), boxes.sides(own) * factors)
+        inside = boxes.clip(scaled, (0, 0, *case.size)) if case.size else scaled
+        return replace(case, readings={"truth": replace(case.findings, boxes=inside)})
+
+    return labels if factors == (1, 1) else labels.with_cases(map(wider, labels.cases))
 
 
 def digest(*parts: LabelSet) -> str:

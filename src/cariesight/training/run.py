@@ -8,11 +8,12 @@ from pathlib import Path
 from typing import Any
 
 import torch
+from pydantic import ValidationError
 from rich.console import Console
 from rich.progress import Progress as ProgressBar
 
 from cariesight.core.card import ModelCard, Split
-from cariesight.core.errors import InputError, UsageError
+from cariesight.core.errors import InputError, UsageError, first_problem
 from cariesight.core.files import write_atomically
 from cariesight.core.findings import Findings
 from cariesight.evaluation.thresholds import best_f1_thresholds
@@ -23,7 +24,7 @@ from cariesight.runtime.registry import bundles_in_use, find_bundle
 from cariesight.runtime.session import open_session, usable_cores
 from cariesight.training import measuring
 from cariesight.training.checkpoint import Checkpoint
-from cariesight.training.data import Data, digest
+from cariesight.training.data import Data, digest, widened
 from cariesight.training.export import export, load_weights, torch_forward
 from cariesight.training.loop import Trainer
 from cariesight.training.monitor import Monitor
@@ -47,9 +48,14 @@ def run(recipe: Recipe, data: Data, out: Path, command: str, show_progress: bool
     ) as bar:
         locators = locators_for(recipe)
         training, validation, test = (
-            survey(bar.track(part.cases, description="Reading"), locators, recipe.kind)
+            survey(
+                bar.track(widened(part, recipe.widen).cases, description="Reading"),
+                locators,
+                recipe.kind,
+            )
             for part in (data.train, data.validation, data.test)
         )
+        training = [one for one in training if recipe.backgrounds or len(one.case.findings)]
         recipe = settle(recipe, training)
         log.info(
             "%d images train and %d validate; regions are scaled to %d px, patches are %d px.",
@@ -139,16 +145,19 @@ def _starting_network(recipe: Recipe, classes: int, resuming: bool) -> Network:
 def _unmeasured_card(recipe: Recipe, data: Data, network: Network, command: str) -> ModelCard:
     inherited = find_bundle(recipe.start_from).card.credits if recipe.start_from else ()
     shared = {"name", "version", "role", "kind", "boxes", "nms_iou", "backbone", "licence"}
-    return ModelCard(
-        **recipe.model_dump(include=shared),
-        classes=data.train.classes,
-        preparation=preparation_of(recipe),
-        thresholds=dict.fromkeys(data.train.classes, 0.5),
-        thresholds_from="not yet chosen",
-        parameters=count_parameters(network),
-        credits=tuple(dict.fromkeys((*data.train.credits, *inherited))),
-        command=command,
-    )
+    try:
+        return ModelCard(
+            **recipe.model_dump(include=shared),
+            classes=data.train.classes,
+            preparation=preparation_of(recipe),
+            thresholds=dict.fromkeys(data.train.classes, 0.5),
+            thresholds_from="not yet chosen",
+            parameters=count_parameters(network),
+            credits=tuple(dict.fromkeys((*data.train.credits, *inherited))),
+            command=command,
+        )
+    except ValidationError as error:
+        raise UsageError(f"These labels do not fit the recipe: {first_problem(error)}.") from error
 
 
 def _measured_card(
