@@ -17,7 +17,8 @@ THRESHOLD_HELP = (
 )
 
 Protocol = Annotated[
-    Literal["voc", "coco", "centre"], typer.Option(help="How predictions are matched with truth.")
+    Literal["voc", "coco", "centre", "tooth"],
+    typer.Option(help="How predictions are matched with truth."),
 ]
 Iou = Annotated[
     float | None,

@@ -53,6 +53,20 @@ def iou(first: Floats, second: Floats) -> Floats:
     return shared / np.where(union > 0, union, 1)
 
 
+def giou(first: Floats, second: Floats) -> Floats:
+    """Generalised IoU, from -1 to 1: less the share of the enclosing box that neither covers."""
+    low = np.minimum(first[..., :2], second[..., :2])
+    enclosing = (np.maximum(first[..., 2:], second[..., 2:]) - low).prod(axis=-1)
+    uncovered = enclosing - areas(first) - areas(second) + intersections(first, second)
+    generalised: Floats = iou(first, second) - uncovered / np.where(enclosing > 0, enclosing, 1)
+    return generalised
+
+
+def hold(boxes: Floats, points: Floats) -> Bools:
+    """Whether each point lies in its box or on its edge, with broadcasting."""
+    return np.asarray(((boxes[..., :2] <= points) & (points <= boxes[..., 2:])).all(axis=-1))
+
+
 def hull(boxes: Floats) -> Box:
     """The smallest box around one or more boxes."""
     return as_box(np.concatenate([boxes[:, :2].min(axis=0), boxes[:, 2:].max(axis=0)]))

@@ -10,6 +10,7 @@ from cariesight.core.boxes import Bools, Floats, Ints
 from cariesight.core.errors import InputError
 from cariesight.core.findings import Findings
 from cariesight.evaluation.protocols import Protocol as Protocol
+from cariesight.evaluation.teeth import by_tooth
 
 _PAIRS_AT_ONCE = 1 << 20
 _MAX_TRUTHS = 2000
@@ -94,6 +95,8 @@ def match(
     if len(truth) != len(predictions) or len(class_lists) > 1:
         raise ValueError("truth and predictions need the same images and the same classes")
     classes = next(iter(class_lists), ())
+    if protocol.name == "tooth":
+        truth, predictions = by_tooth(truth, truth), by_tooth(predictions, truth)
 
     true, predicted = Objects.of(truth), Objects.of(predictions)
     true = true[np.argsort(true.image * len(classes) + true.label, kind="stable")]

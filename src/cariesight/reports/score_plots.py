@@ -1,13 +1,15 @@
-"""Precision-recall, FROC and interval plots."""
+"""Precision-recall, FROC, ROC and interval plots."""
 
-from collections.abc import Sequence
-from itertools import cycle
+from collections.abc import Mapping, Sequence
+from dataclasses import astuple
+from itertools import cycle, product
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from cariesight.evaluation.curves import Curve
+from cariesight.evaluation.gate import GateScores
 from cariesight.evaluation.raters import COMPARED, Assessment
 from cariesight.evaluation.results import curves
 from cariesight.reports.figures import COLOURS, new_figure
@@ -17,6 +19,7 @@ _MOST_CLASSES = 8
 _MOST_FALSE_POSITIVES = 8
 _READER_MARKERS = "os^DvP<X>"
 _WHOLE_RANGE = (0, 1.02)
+_ROC_CORNER = 0.1
 
 
 def curve_plot(assessments: Sequence[Assessment]) -> Figure:
@@ -70,6 +73,29 @@ def interval_plot(assessments: Sequence[Assessment]) -> Figure:
     return figure
 
 
+def roc_plot(gates: Mapping[str, GateScores]) -> Figure:
+    """The whole curves beside their corner, where good gates differ. Dots mark the decisions."""
+    figure = new_figure(2, panel=(4.8, 3.8 + 0.18 * len(gates)))
+    key = {}
+    styles = cycle(product(("-", "--", ":"), COLOURS))
+    for (name, one), (dashes, colour) in zip(gates.items(), styles, strict=False):
+        if one.roc:
+            hits, misses, false_alarms, refusals = astuple(one.confusion)
+            point = false_alarms / (false_alarms + refusals), hits / (hits + misses)
+            for axes in figure.axes:
+                axes.plot(*point, "o", color=colour, markersize=5)
+                (line,) = axes.plot(*np.transpose(one.roc), dashes, color=colour)
+            key[line] = f"{_short(name, 90)} (AUC {one.metrics['auc'].value:.4f})"
+    for axes, reach, title in zip(
+        figure.axes, (1, _ROC_CORNER), ("ROC", "Its corner"), strict=True
+    ):
+        axes.set(xlim=(-0.02 * reach, reach), ylim=(1 - reach, 1 + 0.02 * reach))
+        axes.set(xlabel="Share of anomalies accepted", ylabel="Share of mouths accepted")
+        axes.set_title(title, loc="left", fontsize=11)
+    figure.legend(key, key.values(), loc="outside lower left", frameon=False, fontsize=9)
+    return figure
+
+
 def _draw(
     left: Axes, right: Axes, one: Assessment, name: str, curve: Curve, colour: str, marker: str
 ) -> None:
@@ -91,5 +117,5 @@ def _draw(
         right.plot(rates, reached, color=colour, drawstyle="steps-post")
 
 
-def _short(name: str) -> str:
-    return name if len(name) <= 30 else f"{name[:14]}…{name[-15:]}"
+def _short(name: str, most: int = 30) -> str:
+    return name if len(name) <= most else f"{name[: most // 2 - 1]}…{name[-most // 2 :]}"

@@ -10,12 +10,14 @@ from matplotlib.figure import Figure
 
 from cariesight.core.errors import UsageError
 from cariesight.core.files import write_atomically
+from cariesight.evaluation.gate import GateEvaluation
 from cariesight.evaluation.mistakes import Mistake, false_alarms, misses
 from cariesight.evaluation.results import Evaluation, Outcome, Study
 from cariesight.reports import score_pictures
 from cariesight.reports.figures import save_figure
 from cariesight.reports.pages import data_uri, write_page
-from cariesight.reports.score_plots import curve_plot, interval_plot
+from cariesight.reports.score_gates import gate_tables
+from cariesight.reports.score_plots import curve_plot, interval_plot, roc_plot
 from cariesight.reports.score_tables import evaluation_tables, study_tables
 from cariesight.reports.spreadsheet import write_csv
 from cariesight.reports.tables import Table, write_table
@@ -44,6 +46,13 @@ def write_evaluation(evaluation: Evaluation, folder: Path, inputs: Sequence[Path
     ]
     plots = {"curves": curve_plot([assessment])}
     _write(evaluation, folder / "evaluation", tables, plots, galleries=galleries)
+
+
+def write_gate_evaluation(evaluation: GateEvaluation, folder: Path, inputs: Sequence[Path]) -> None:
+    gates = {evaluation.name: evaluation.scores}
+    tables = gate_tables(gates, evaluation.unit, evaluation.resamples)
+    _spare(inputs, folder / "gate-evaluation", tables)
+    _write(evaluation, folder / "gate-evaluation", tables, {"roc": roc_plot(gates)})
 
 
 def write_study(study: Study, folder: Path, inputs: Sequence[Path], images: Sequence[int]) -> None:
@@ -91,7 +100,7 @@ def _most_disputed(study: Study) -> list[int]:
 
 
 def _write(
-    outcome: Outcome,
+    outcome: Outcome | GateEvaluation,
     stem: Path,
     tables: Mapping[str, Table],
     plots: Mapping[str, Figure],

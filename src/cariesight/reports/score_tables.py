@@ -1,12 +1,13 @@
 """The tables of an evaluation and of a study, each with the notes that make it stand alone."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import astuple
 
 from cariesight.core.estimate import Estimate
 from cariesight.evaluation.raters import COMPARED, Assessment, Rater
 from cariesight.evaluation.results import Evaluation, Outcome, Study
 from cariesight.evaluation.scores import ByMetric, Counts
+from cariesight.evaluation.teeth import is_tooth
 from cariesight.reports.tables import Cell, Table
 
 HEADINGS = {
@@ -18,6 +19,7 @@ HEADINGS = {
     "precision": "Precision",
     "fp_per_image": "FP per image",
 }
+_BY_TOOTH = {"ap": "AP", "f1": "F1", "sensitivity": "Sensitivity", "precision": "Precision"}
 _COUNT_HEADINGS = ("Truths", "TP", "FP")
 _CUT_SHORT = 0.15
 _ONE_POINT = (
@@ -29,17 +31,20 @@ _ONE_POINT = (
 def evaluation_tables(evaluation: Evaluation) -> dict[str, Table]:
     """By the name of their files. A table that does not apply has no rows."""
     assessment, scores = evaluation.assessment, evaluation.assessment.scores
+    by_tooth = evaluation.method.protocol.name == "tooth"
+    shown = _BY_TOOTH if by_tooth else HEADINGS
     rows = [
-        [name, *astuple(scores.counts[name]), *_cells(figures)]
+        [name, *astuple(scores.counts[name]), *_cells(figures, shown)]
         for name, figures in scores.classes.items()
+        if not (by_tooth and is_tooth(name))
     ]
     if len(rows) > 1:
-        rows.append(["mean", "", "", "", *_cells(scores.mean)])
+        rows.append(["mean", "", "", "", *_cells(scores.mean, shown)])
     peaks = [[name, *astuple(best)] for name, best in evaluation.best_f1.items() if best]
     return {
         "scores": Table(
             f"Scores of {shown_name(assessment)}",
-            ["Class", *_COUNT_HEADINGS, *_headings(scores.mean)],
+            ["Class", *_COUNT_HEADINGS, *_headings(scores.mean, shown)],
             rows,
             [_method(evaluation), *_rater_notes([assessment])],
         ),
@@ -155,12 +160,12 @@ def _at_reader_rate(study: Study) -> Table:
     return Table(title, ["Model", "Reader", "Class", *figures_header], rows, notes)
 
 
-def _headings(figures: ByMetric) -> list[str]:
-    return [heading for metric, heading in HEADINGS.items() if metric in figures]
+def _headings(figures: ByMetric, shown: Mapping[str, str] = HEADINGS) -> list[str]:
+    return [heading for metric, heading in shown.items() if metric in figures]
 
 
-def _cells(figures: ByMetric) -> list[Cell]:
-    return [figures[metric] for metric in HEADINGS if metric in figures]
+def _cells(figures: ByMetric, shown: Mapping[str, str] = HEADINGS) -> list[Cell]:
+    return [figures[metric] for metric in shown if metric in figures]
 
 
 def _kind(rater: Rater) -> str:
@@ -172,6 +177,10 @@ def _method(outcome: Outcome, *, intervals: bool = True) -> str:
     rule = f"Matched by {protocol}"
     if len(protocol.levels) > 1:
         rule += " (all but AP and AP75 at IoU 0.5)"
+    if protocol.name == "tooth":
+        rule += (
+            ": counts are of teeth that hold a lesion's centre, and other lesions are not scored"
+        )
     units = len(set(outcome.truth.units))
     unit = f"patient (n = {units:,})" if outcome.truth.unit == "patient" else "image"
     text = f"{rule}. Images: {len(outcome.truth.cases):,}. The unit is the {unit}."

@@ -2,12 +2,14 @@
 
 import itertools
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
+from cariesight.core.card import DentalKind
 from cariesight.core.errors import UsageError, first_problem
 from cariesight.training.recipe import Recipe, built_in_names, load_recipe, read_toml
 
@@ -42,6 +44,8 @@ class Plan(BaseModel):
     iou: float = Field(default=0.3, gt=0, le=1)
     bootstrap: int = Field(default=1000, ge=0, le=100_000)
     recipes: tuple[str, ...] = Field(min_length=1)
+    models: tuple[str, ...] = ()
+    groups: dict[str, tuple[str, ...]] = {}
     settings: dict[str, Any] = {}
     vary: dict[str, Annotated[list[Any], Field(min_length=1)]] = {}
 
@@ -66,6 +70,12 @@ class Plan(BaseModel):
         return arms
 
 
+def gate_kind(arms: Sequence[Arm]) -> DentalKind | None:
+    """The kind of image that the arms let through, if all are locators of one and the same."""
+    kinds = {arm.recipe.kind if arm.recipe.role == "locator" else None for arm in arms}
+    return kinds.pop() if len(kinds) == 1 else None
+
+
 def load_plan(path: Path) -> Plan:
     try:
         plan = Plan.model_validate(read_toml(path))
@@ -73,4 +83,6 @@ def load_plan(path: Path) -> Plan:
         raise UsageError(f"{path}: {first_problem(error)}.") from error
     if not all(1 <= number <= plan.folds for number in plan.run_folds):
         raise UsageError(f"{path}: run_folds are numbers from 1 to {plan.folds}.")
+    if plan.models and not plan.consensus:
+        raise UsageError(f"{path}: models are scored on the consensus set, and none is named.")
     return plan

@@ -1,0 +1,44 @@
+"""The output of `cariesight gate --json`: one verdict on each line."""
+
+import os
+from pathlib import Path
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from cariesight.core.boxes import Box
+from cariesight.core.errors import InputError, first_problem
+from cariesight.evaluation.gate import Verdict
+from cariesight.labels.documents import read_bytes, read_json
+
+_PADDING = b"\xef\xbb\xbf\xff\xfe\x00 \t\r\n"
+"""Byte-order marks and space, in UTF-8 or in the UTF-16 that PowerShell redirects to."""
+
+
+class _Line(BaseModel):
+    model_config = ConfigDict(allow_inf_nan=False)
+
+    image: str
+    accepted: bool
+    score: float | None = Field(ge=0, le=1)
+    box: Box | None = None
+
+
+def read_verdicts(path: Path) -> dict[str, Verdict] | None:
+    """By image name; None if the file is something else. An unread image has no verdict."""
+    if not os.path.isfile(path) or not read_bytes(path, 64).lstrip(_PADDING).startswith(b"{"):
+        return None
+    document = read_json(path)
+    entries = document if isinstance(document, list) else [document]
+    if "accepted" not in entries[0]:
+        return None
+    verdicts = {}
+    for number, entry in enumerate(entries, 1):
+        try:
+            line = _Line.model_validate(entry)
+        except ValidationError as error:
+            raise InputError(f"{path}, result {number}: {first_problem(error)}.") from None
+        if line.score is not None:
+            verdict = Verdict(line.accepted, line.score, line.box)
+            if verdicts.setdefault(line.image.replace("\\", "/"), verdict) != verdict:
+                raise InputError(f"{path}, result {number}: {line.image} has another verdict too.")
+    return verdicts
