@@ -107,12 +107,19 @@ def test_a_gates_own_verdicts_by_hand(truth, tmp_path, cli, encoding):
     assert list(result["confusion"].values()) == [2, 1, 1, 2]
     assert result["errors"] == ["dark.jpg", "piano.jpg"]
     assert result["metrics"]["auc"]["value"] == pytest.approx(8 / 9)
-    assert result["spreads"]["iou"]["mean"]["value"] == pytest.approx((1 + 0.5 + 0) / 3)
-    assert result["spreads"]["giou"]["mean"]["value"] == pytest.approx((1 + 0.5 - 1) / 3)
+    assert result["spreads"]["iou"]["mean"]["value"] == pytest.approx((1 + 0.5) / 2)
+    assert result["spreads"]["giou"]["count"] == 2
     assert result["spreads"]["anomaly_score"]["highest"] == 0.75
     assert not result["calibration"]["separable"]
     assert list(result["groups"]["x"]["confusion"].values()) == [0, 0, 1, 1]
     assert result["groups"]["x"]["metrics"]["auc"]["value"] is None
+
+
+def test_verdicts_on_a_resized_copy_are_refused(truth, tmp_path):
+    line = {"image": "a.jpg", "accepted": True, "score": 1, "width": 100, "height": 80}
+    (tmp_path / "gate.jsonl").write_text(json.dumps(line))
+    with pytest.raises(cariesight.InputError, match="100 x 80"):
+        cariesight.evaluate(truth, tmp_path / "gate.jsonl", protocol="gate")
 
 
 def test_a_threshold_overrules_the_verdicts(truth, tmp_path):

@@ -63,7 +63,7 @@ class GateScores:
     metrics: ByMetric
     """error_rate, accuracy, precision, recall, f1 and auc."""
     spreads: dict[str, Spread]
-    """mouth_score, anomaly_score, and on mouths giou and iou."""
+    """mouth_score, anomaly_score, and, on the mouths that were given a box, giou and iou."""
     calibration: Calibration
     """What these images would give. The other figures do not use it."""
     roc: list[tuple[float, float]]
@@ -121,7 +121,8 @@ def _score(judged: Judged, threshold: float | None, resamples: int, seed: int) -
     accepted = np.array([verdict.accepted for _, verdict in judged], bool)
     scores = np.array([verdict.score for _, verdict in judged], float)
     units = np.array([case.patient or case.name for case, _ in judged])
-    fits = [_fit(case.findings, verdict.box) for case, verdict in judged if len(case.findings)]
+    boxed = mouth & np.array([verdict.box is not None for _, verdict in judged], bool)
+    fits = [_fit(case.findings, one.box) for case, one in judged if case.findings and one.box]
     giou, iou = np.reshape(fits, (-1, 2)).T
 
     anomalies = np.flatnonzero(~mouth)[np.argsort(scores[~mouth])]
@@ -138,8 +139,8 @@ def _score(judged: Judged, threshold: float | None, resamples: int, seed: int) -
     columns = {
         "mouth_score": (scores[mouth], units[mouth]),
         "anomaly_score": (scores[~mouth], units[~mouth]),
-        "giou": (giou, units[mouth]),
-        "iou": (iou, units[mouth]),
+        "giou": (giou, units[boxed]),
+        "iou": (iou, units[boxed]),
     }
     return GateScores(
         threshold,
@@ -148,15 +149,13 @@ def _score(judged: Judged, threshold: float | None, resamples: int, seed: int) -
         {name: _spread(x, of.tolist(), resamples, seed) for name, (x, of) in columns.items()},
         calibrate(scores[mouth], scores[~mouth]),
         _roc(scores[mouth], scores[~mouth]),
-        [judged[row][0].name for row in np.flatnonzero(mouth != accepted)],
+        [judged[row][0].name for row in np.flatnonzero(mouth != accepted).tolist()],
         {},
     )
 
 
-def _fit(truth: Findings, box: Box | None) -> tuple[float, float]:
-    """GIoU and IoU with the true box that fits best. No box gets the worst of each."""
-    if box is None:
-        return -1, 0
+def _fit(truth: Findings, box: Box) -> tuple[float, float]:
+    """GIoU and IoU with the true box that fits best."""
     giou = boxes.giou(truth.boxes, np.array(box))
     return float(giou.max()), float(boxes.iou(truth.boxes[giou.argmax()], np.array(box)))
 
@@ -182,7 +181,7 @@ def _roc(mouths: Floats, anomalies: Floats) -> list[tuple[float, float]]:
     if not len(mouths) or not len(anomalies):
         return []
     cuts = np.r_[np.inf, np.union1d(mouths, anomalies)[::-1]]
-    x, y = (len(side) - np.searchsorted(np.sort(side), cuts) for side in (anomalies, mouths))
+    x, y = np.array([len(side) - np.sort(side).searchsorted(cuts) for side in (anomalies, mouths)])
     corner = np.r_[True, (x[2:] != x[:-2]) & (y[2:] != y[:-2]), True]
     shares = (x[corner] / len(anomalies)).tolist(), (y[corner] / len(mouths)).tolist()
     return list(zip(*shares, strict=True))

@@ -6,6 +6,7 @@ from pathlib import Path
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from cariesight.core.boxes import Box
+from cariesight.core.case import Case
 from cariesight.core.errors import InputError, first_problem
 from cariesight.evaluation.gate import Verdict
 from cariesight.labels.documents import read_bytes, read_json
@@ -21,17 +22,19 @@ class _Line(BaseModel):
     accepted: bool
     score: float | None = Field(ge=0, le=1)
     box: Box | None = None
+    width: int | None = None
+    height: int | None = None
 
 
-def read_verdicts(path: Path) -> dict[str, Verdict] | None:
-    """By image name; None if the file is something else. An unread image has no verdict."""
+def read_verdicts(path: Path) -> list[tuple[Case, Verdict]] | None:
+    """None if the file is something else. An unread image has no verdict."""
     if not os.path.isfile(path) or not read_bytes(path, 64).lstrip(_PADDING).startswith(b"{"):
         return None
     document = read_json(path)
     entries = document if isinstance(document, list) else [document]
     if "accepted" not in entries[0]:
         return None
-    verdicts = {}
+    verdicts: dict[str, tuple[Case, Verdict]] = {}
     for number, entry in enumerate(entries, 1):
         try:
             line = _Line.model_validate(entry)
@@ -39,6 +42,8 @@ def read_verdicts(path: Path) -> dict[str, Verdict] | None:
             raise InputError(f"{path}, result {number}: {first_problem(error)}.") from None
         if line.score is not None:
             verdict = Verdict(line.accepted, line.score, line.box)
-            if verdicts.setdefault(line.image.replace("\\", "/"), verdict) != verdict:
+            size = (line.width, line.height) if line.width and line.height else None
+            case = Case(line.image.replace("\\", "/"), {}, Path(line.image), size)
+            if verdicts.setdefault(case.name, (case, verdict))[1] != verdict:
                 raise InputError(f"{path}, result {number}: {line.image} has another verdict too.")
-    return verdicts
+    return list(verdicts.values())

@@ -65,7 +65,7 @@ def gate_tables(
                 for name, one in gates.items()
                 if (of := one.spreads[figure]).count
             ],
-            "GIoU and IoU are over all mouths, refused or not; no box counts as -1 and 0.",
+            "GIoU and IoU are over the mouths that were given a box, whether accepted or not.",
             resampled,
         ),
         "groups": table(

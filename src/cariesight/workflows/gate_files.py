@@ -2,9 +2,8 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from pathlib import Path
 
-from cariesight.core.case import Case, LabelSet
+from cariesight.core.case import LabelSet
 from cariesight.core.errors import InputError, UsageError
 from cariesight.evaluation.gate import Judged, Verdict
 from cariesight.labels.joining import aligned
@@ -24,14 +23,12 @@ def one_cutoff(threshold: Threshold | None, classes: tuple[str, ...] = ()) -> fl
     return values.pop()
 
 
-def judged_by_gate(
-    lineup: Lineup, verdicts: Mapping[str, Verdict], name: str, cutoff: float | None
-) -> Judged:
+def judged_by_gate(lineup: Lineup, verdicts: Judged, name: str, cutoff: float | None) -> Judged:
     """A threshold overrules the gate's own verdicts, which also weigh light, blur and distance."""
-    named = LabelSet((), tuple(Case(image, {}, Path(image)) for image in verdicts))
+    named = aligned(LabelSet((), tuple(case for case, _ in verdicts)), lineup.truth)
     by_name: dict[str, Verdict | None] = {
         case.name: one if cutoff is None else replace(one, accepted=one.score >= cutoff)
-        for case, one in zip(aligned(named, lineup.truth).cases, verdicts.values(), strict=True)
+        for case, (_, one) in zip(named.cases, verdicts, strict=True)
     }
     return _lined_up(lineup, by_name, name, absent=None)
 
