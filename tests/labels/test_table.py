@@ -90,3 +90,24 @@ def test_notes_give_the_line(tmp_path):
 def test_refusals_name_the_cause(tmp_path, text, cause):
     with pytest.raises(InputError, match=cause):
         read(tmp_path, text)
+
+
+@pytest.mark.parametrize(
+    ("above", "below"),
+    [
+        ("Image,Reader\n", ""),
+        ("", "Exported by Ann, 3 May\n"),
+        ("", "3,,,,,,Ann,Not read\n"),
+        ("", "2,healthy,0,0,0,0,Ann,\n"),
+    ],
+)
+def test_what_surrounds_the_boxes_adds_no_class_and_no_healthy_image(tmp_path, above, below):
+    rows = "Image,Diagnosis,x0,y0,x1,y1,Dentist,Status\n1,crown,1,2,30,40,Ann,\n2,,,,,,Ann,done\n"
+    labels = read_labels(write(tmp_path / "l.csv", above + rows + below))
+    read = {case.name: case.readings["Ann"].names for case in labels.cases if case.readings}
+    assert (labels.classes, read) == (("crown",), {"1": ["crown"], "2": []})
+
+
+def test_an_unknown_status_does_not_pass_for_healthy(tmp_path):
+    with pytest.raises(InputError, match=r"line 2.*'later'"):
+        read_labels(write(tmp_path / "l.csv", "image,x0,y0,x1,y1,status\na.png,,,,,later\n"))

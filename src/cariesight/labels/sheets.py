@@ -38,8 +38,8 @@ class Sheet:
 def read_sheet(path: Path, headings: Mapping[str, Iterable[str]], needs: str) -> Sheet:
     """Read the columns that `headings` names, each under the first of its spellings found.
 
-    Spellings are in lower case without punctuation. The header is the first line that has the
-    first column of `headings` and another; `needs` describes it to the user.
+    Spellings are in lower case without punctuation. The header is the line with the most of
+    them, which include the first column and another; `needs` describes it to the user.
     """
     text = read_text(path)
     csv.field_size_limit(max(csv.field_size_limit(), _MAX_CELL))
@@ -80,6 +80,7 @@ def read_header(path: Path, headings: Mapping[str, Iterable[str]]) -> Collection
 def _header(
     path: Path, text: str, headings: Mapping[str, Iterable[str]]
 ) -> tuple[int, str, dict[str, int]]:
+    best: tuple[int, str, dict[str, int]] = 0, ",", {}
     for start, line in zip(range(_HEADER_WITHIN), io.StringIO(text, newline=""), strict=False):
         for delimiter in ",;\t|":
             cells = [re.sub(r"\(.*?\)|[\W_]", "", c.lower()) for c in line[:9999].split(delimiter)]
@@ -88,11 +89,11 @@ def _header(
                 for column, spellings in headings.items()
                 if (spelling := next((each for each in spellings if each in cells), None))
             }
-            if next(iter(headings)) in found and len(found) > 1:
+            if next(iter(headings)) in found and len(found) > max(len(best[2]), 1):
                 if twice := [each for each in found.values() if cells.count(each) > 1]:
                     raise InputError(f"{path}, line {start + 1}: two columns are named {twice[0]}.")
-                return start, delimiter, {key: cells.index(name) for key, name in found.items()}
-    return 0, ",", {}
+                best = start, delimiter, {key: cells.index(name) for key, name in found.items()}
+    return best
 
 
 def number_parser(path: Path, sheet: Sheet, columns: Iterable[str]) -> Callable[[str], float]:

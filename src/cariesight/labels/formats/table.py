@@ -38,10 +38,15 @@ _NUMBERS = {
     "score": ("score", "confidence", "conf", "probability"),
     "votes": ("votes",),
 }
+_CLASS_HEADINGS = ("class", "label", "classname", "labelname", "category", "categoryname")
+_READER_HEADINGS = ("reader", "annotator", "rater", "observer", "examiner", "dentist")
 HEADINGS = {
     "image": (*IMAGE_HEADINGS, "imageid"),
-    "class": ("class", "label", "classname", "labelname", "category", "categoryname", "grade"),
-    "reader": ("reader", "annotator", "rater", "readerid", "annotatorid", "raterid", "observer"),
+    "class": (*_CLASS_HEADINGS, "grade", "diagnosis", "finding"),
+    "reader": (
+        *_READER_HEADINGS,
+        *(f"{who}{end}" for end in ("id", "name") for who in _READER_HEADINGS),
+    ),
     "patient": PATIENT_HEADINGS,
     "status": ("status",),
     "rejected": ("rejected",),
@@ -55,6 +60,8 @@ _CORNERS = (("x0", "y0", "x1", "y1"), ("x1", "y1", "x2", "y2"))
 _STARTS = (("x", "y"), ("x0", "y0"), ("x1", "y1"), ("cx", "cy"))
 _NO_VALUE = ("na", "n/a", "nan", "null", "none", "-", "#n/a")
 _NOTHING_FOUND = ("healthy", "normal", "negative", "no finding", "no findings", "no caries")
+_READ = ("", "read", "analysed", "done", "ok", "complete", "completed", "reviewed", *_NOTHING_FOUND)
+_UNREAD = ("unread", "not read", "skipped", "pending")
 _YES, _NO = ("1", "1.0", "true", "yes", "y", "x"), ("", "0", "0.0", "false", "no", "n")
 
 
@@ -93,7 +100,7 @@ def read(builder: Builder, path: Path) -> None:
         entries.append(entry)
         reach = max(reach, *box) if box else reach
         row.setdefault("class", "caries" if box and "class" not in sheet.columns else "")
-        if row.get("status", "").lower() in ("unread", "skipped") and not box:
+        if class_key(row.get("status", "")) in _UNREAD and not box:
             continue
         if "reader" not in row and len(first) > 1:
             raise ValueError("the row has no reader. A healthy image needs a row for each reader")
@@ -107,11 +114,15 @@ def _without_remarks(builder: Builder, path: Path, rows: Rows) -> Rows:
     """A footnote or a row of totals must not become an image, least of all a healthy one."""
     names = {row.get("image", "") for _, row in rows if len(row) > 1}
     are_files = any(without_suffix(name) != name for name in names)
+    boxed = {row.get("image", "") for _, row in rows if not row.keys().isdisjoint(_NUMBERS)}
+    have_spaces = any(" " in name for name in boxed)
     kept = []
     for line, row in rows:
         name = row.get("image", "")
-        is_lone_text = are_files and name and len(row) == 1 and without_suffix(name) == name
-        if is_lone_text or name.lower().rstrip(":") in ("total", "totals", "sum"):
+        is_prose = " " in name and (are_files or (boxed and not have_spaces))
+        is_text = name and name not in boxed and without_suffix(name) == name
+        is_remark = is_text and (is_prose or (are_files and len(row) == 1))
+        if is_remark or name.lower().rstrip(":") in ("total", "totals", "sum"):
             builder.at = f"{path}, line {line}"
             builder.note("left out a row that is not about an image")
         else:
@@ -127,7 +138,7 @@ def _read_row(
     numbers: _Numbers,
     box: Box | None,
 ) -> None:
-    status = row.get("status", "").lower()
+    status = class_key(row.get("status", ""))
     parts = row["outline"].split("|") if "outline" in row else []
     outline = tuple(points for part in parts for points in polygon(part.split()))
     if status in ("rejected", "error", "not analysed") or _is_yes(row, "rejected"):
@@ -145,6 +156,11 @@ def _read_row(
         )
     elif means_rejected(row["class"]):
         entry.rejected_by.add(reader)
+    elif status not in _READ:
+        raise ValueError(
+            f"with the status {row['status']!r} and no box, the image may be healthy or unread. "
+            "Write read, unread or rejected"
+        )
     else:
         entry.readers.add(reader)
         if class_key(row["class"]) not in ("", *_NOTHING_FOUND, *_NO_VALUE):
@@ -165,7 +181,7 @@ def _numbers(row: dict[str, str], columns: list[str], parse: Callable[[str], flo
 
 def _box(numbers: _Numbers, columns: tuple[str, ...]) -> Box | None:
     values = [numbers[column] for column in columns if column in numbers]
-    if not values:
+    if not any(values):  # Scripts write four zeros for no box.
         return None
     if len(values) < 4:
         raise ValueError(f"the box has {len(values)} of its four numbers")
