@@ -158,7 +158,7 @@ def test_a_folder_of_folds_is_refused(tmp_path):
 def test_a_folder_with_two_formats_says_which_it_read(tmp_path):
     write(tmp_path / "converted.json", coco({"a.png": []}))
     write(tmp_path / "Annotations/a.xml", "<annotation/>")
-    assert "read as COCO, though it also holds VOC" in said(read_labels(tmp_path))
+    assert "a.xml: the folder is read as converted.json" in said(read_labels(tmp_path))
 
 
 def test_a_yolo_copy_further_down_does_not_take_over(tmp_path):

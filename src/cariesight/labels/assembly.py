@@ -119,10 +119,11 @@ def _settle_frames(
     for entry, twin in zip(entries, twins, strict=True):
         rows = order[starts[entry.number] : starts[entry.number + 1]]
         known = twin.size if twin else None
+        is_doubtful = entry.size not in (None, known) and (check_sizes or known is not None)
+        # The file before the twin, whose declared size may be the one before an EXIF turn.
+        if entry.size is None and (file := entry.path or (twin and twin.path)):
+            entry.size = settle(file, None, marks.boxes[rows]).size
         entry.size = entry.size or known
-        is_doubtful = entry.size != known and (check_sizes or known is not None)
-        if entry.path and entry.size is None:
-            entry.size, is_doubtful = settle(entry.path, None, marks.boxes[rows]).size, False
         if entry.relative and entry.size:
             _move(builder, marks, rows, Warp.crop((1, 1), (0, 0, 1, 1), entry.size))
         elif entry.relative and len(rows):
@@ -132,7 +133,8 @@ def _settle_frames(
     problem = "the boxes are shares of the image's size, and {} was not found or is unreadable"
     if lost and not any(entry.size for entry in entries):
         raise InputError(
-            f"{lost[0].where}: {problem.format(lost[0].name)}. Give the folder with --images."
+            f"{lost[0].where}: {problem.format(lost[0].name)}. Give the folder with --images; "
+            "if each folder of labels is a reader, give each by itself."
         )
     builder.notes += [Note(e.where, f"left out: {problem.format(e.name)}", False) for e in lost]
     return set(lost)

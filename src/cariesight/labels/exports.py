@@ -13,7 +13,7 @@ from cariesight.labels.locating import images_in, listing, locate
 from cariesight.labels.names import candidates, is_label_folder, some, subset_in, without_suffix
 
 MAX_FILES = 2_000_000
-NAME_LISTS = ("classes.txt", "labels.txt", "class_names.txt", "_darknet.labels", "obj.names")
+_NAME_LISTS = ("classes.txt", "labels.txt", "class_names.txt", "_darknet.labels")
 
 
 class Export:
@@ -102,23 +102,39 @@ class Export:
 
     def settings(self) -> dict[str, Any]:
         """The nearest YAML file that has `names`, as Ultralytics' data.yaml does."""
-        for file in self.descriptions():
-            if file.suffix.lower() in (".yaml", ".yml"):
-                document = read_yaml(file)
-                if isinstance(document, dict) and "names" in document:
-                    return document
-        return {}
+        return next(filter(None, map(_settings_in, self.descriptions())), {})
 
     def class_names(self, settings: dict[str, Any]) -> dict[int, str]:
-        if names := settings.get("names"):
-            if isinstance(names, str):
-                raise ValueError("`names` in the YAML file should be a list")
-            pairs = names.items() if isinstance(names, dict) else enumerate(names)
-            return dict(sorted((int(number), name.strip()) for number, name in pairs))
-        for file in self.descriptions():
-            if file.name.lower() in NAME_LISTS or file.suffix == ".names":
-                return dict(enumerate(filter(None, map(str.strip, read_text(file).splitlines()))))
-        return {}
+        lists = map(_name_list, filter(is_name_list, self.descriptions()))
+        return _names_in(settings) or next(lists, {})
+
+    def class_names_by_folder(self, settings: dict[str, Any]) -> dict[Path, dict[int, str]]:
+        """Exports put side by side, and each folder that LabelImg saved, have their own order."""
+        if not settings:
+            return {file.parent: _name_list(file) for file in self.files if is_name_list(file)}
+        below = (file for file in self.files if self.folders_of(file))
+        return {file.parent: _names_in(own) for file in below if (own := _settings_in(file))}
+
+
+def is_name_list(file: Path) -> bool:
+    return file.name.lower() in _NAME_LISTS or file.suffix == ".names"
+
+
+def _name_list(file: Path) -> dict[int, str]:
+    return dict(enumerate(filter(None, map(str.strip, read_text(file).splitlines()))))
+
+
+def _settings_in(file: Path) -> dict[str, Any]:
+    document = read_yaml(file) if file.suffix.lower() in (".yaml", ".yml") else None
+    return document if isinstance(document, dict) and "names" in document else {}
+
+
+def _names_in(settings: dict[str, Any]) -> dict[int, str]:
+    names = settings.get("names") or []
+    if isinstance(names, str):
+        raise ValueError("`names` in the YAML file should be a list")
+    pairs = names.items() if isinstance(names, dict) else enumerate(names)
+    return dict(sorted((int(number), name.strip()) for number, name in pairs))
 
 
 def unlabelled(builder: Builder, entries: Sequence[Entry]) -> dict[Path, Entry]:

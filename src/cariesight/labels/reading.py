@@ -28,7 +28,7 @@ def read_labels(
         like: Labels of the same images. They give a COCO results list its ids, and formats that
             store shares of the image's size their sizes.
         check_sizes: Compare each declared size with the image's header. Without this, an image
-            is opened only if its size is unknown, or differs from that in `like`.
+            is opened only if no size is declared, or one that differs from that in `like`.
 
     A file that names no reader gets one named after it. What was mended or left out is in the
     set's `notes`; what cannot be understood is an InputError that names the file and the entry.

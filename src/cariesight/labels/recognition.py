@@ -10,7 +10,7 @@ from cariesight.core.errors import InputError
 from cariesight.imaging.discovery import IMAGE_SUFFIXES
 from cariesight.labels.builder import Builder
 from cariesight.labels.documents import read_bytes, read_json, read_xml, read_yaml
-from cariesight.labels.exports import NAME_LISTS, Export
+from cariesight.labels.exports import Export, is_name_list
 from cariesight.labels.formats import (
     annotationweb,
     coco,
@@ -38,6 +38,7 @@ _SINGLE_IMAGES: Mapping[str, Callable[[Builder, Export, Any], None]] = {
     "VOC": voc.read,
     "LabelMe": labelme.read,
 }
+_READERS_FILES = ("COCO", "CVAT", "Label Studio", "CSV")
 _TABLES = (".csv", ".tsv")
 _TOOLS_OWN_NAMES = ("data", "_annotations", "_annotations.coco", "instances_default", "result")
 
@@ -50,7 +51,7 @@ def read_source(builder: Builder) -> None:
         _read_folder(builder, Export(source))
     elif source.suffix.lower() in (".yaml", ".yml"):
         _read_described_folder(builder, source)
-    elif source.name.lower() in NAME_LISTS and os.path.isfile(source):
+    elif is_name_list(source) and os.path.isfile(source):
         builder.source = source.parent
         _read_folder(builder, Export(source.parent))
     else:
@@ -134,19 +135,21 @@ def _read_folder(builder: Builder, export: Export) -> None:
         settings = Export(export.root, []).settings() if kinds else export.settings()
     if (settings or not kinds) and _read_texts(builder, export, settings):
         return
-    if len(kinds) > 1:
-        builder.note(f"read as {kinds[0]}, though it also holds {some(kinds[1:])}")
+    tables = (file for file in export.with_suffix(*_TABLES) if table.holds_boxes(file))
     if kinds and kinds[0] in _WHOLE_SETS:
-        _read_whole_sets(builder, export, kinds[0], found[kinds[0]])
+        found["CSV"] = {file: file for file in tables}
+        _read_whole_sets(builder, export, kinds[0], found)
     elif kinds:
+        if len(kinds) > 1:
+            builder.note(f"read as {kinds[0]}, though it also holds {some(kinds[1:])}")
         with builder.parsing(export.root, kinds[0]):
             _SINGLE_IMAGES[kinds[0]](builder, export, found[kinds[0]])
         for file in found.get(None, ()):
             if file.suffix == next(iter(found[kinds[0]])).suffix:
                 builder.at = str(file)
                 builder.note(f"left out: it is not {kinds[0]}")
-    elif tables := {f: f for f in export.with_suffix(*_TABLES) if table.holds_boxes(f)}:
-        _read_whole_sets(builder, export, "CSV", tables)
+    elif sheets := {file: file for file in tables}:
+        _read_whole_sets(builder, export, "CSV", {"CSV": sheets})
     elif export.with_suffix(*IMAGE_SUFFIXES):
         with builder.parsing(export.root, "a mask"):
             masks.read(builder, export)
@@ -165,21 +168,27 @@ def _read_texts(builder: Builder, export: Export, settings: dict[str, Any]) -> b
 
 
 def _read_whole_sets(
-    builder: Builder, export: Export, kind: str, documents: dict[Path, Any]
+    builder: Builder, export: Export, kind: str, found: Mapping[str | None, dict[Path, Any]]
 ) -> None:
     """Files named for subsets are one data set. Any others are one reader each."""
+    documents = found[kind]
     top = min(len(file.parts) for file in documents)
     files = [file for file in documents if len(file.parts) == top]
     subsets = {file: subset_in(file.stem) or export.subset_of(file) for file in files}
     named = [file for file in files if subsets[file]]
     if len({subsets[file] for file in named}) < len(named):
         raise InputError(f"{export.root} holds several data sets ({some(named)}). Give one.")
-    if not named:
-        builder.separate_files = files
-    for file in files if named else ():
+    for file in named:
         with builder.parsing(file, kind):
-            if file in named:
-                builder.subset, builder.folder = subsets[file], "/".join(export.folders_of(file))
-                _WHOLE_SETS[kind](builder, documents[file])
-            else:
-                builder.note("left out: the folder is read as its train, val and test files")
+            builder.subset, builder.folder = subsets[file], "/".join(export.folders_of(file))
+            _WHOLE_SETS[kind](builder, documents[file])
+    if not named:
+        # Readers use different tools, but `ann.csv` beside `ann.json` is the same work again.
+        others = [f for each in _READERS_FILES for f in found.get(each, ()) if len(f.parts) == top]
+        stems = {file.with_suffix("") for file in files}
+        builder.separate_files = files + [f for f in others if f.with_suffix("") not in stems]
+    used = named or builder.separate_files
+    if unused := sorted({file for each in found if each for file in found[each]} - {*used}):
+        builder.at = str(export.root)
+        left, read = (some([f.relative_to(export.root) for f in fs]) for fs in (unused, used))
+        builder.note(f"left out {left}: the folder is read as {read}")

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from cariesight.labels.builder import Builder
 from cariesight.labels.exports import Export
-from cariesight.labels.formats.yolo import Rows, label_of
+from cariesight.labels.formats.yolo import Rows, label_of, numbered
 from cariesight.labels.locating import images_in
 from cariesight.labels.names import some
 from cariesight.labels.pseudonyms import pseudonym
@@ -24,7 +24,7 @@ def fits(export: Export, files: Mapping[Path, Rows]) -> bool:
 
 
 def read(builder: Builder, export: Export, files: Mapping[Path, Rows]) -> None:
-    labels = {number: builder.label(name) for number, name in export.class_names({}).items()}
+    labels = numbered(builder, export.class_names({}))
     entries = export.entries(builder, list(files), stems=_image_stems(builder, export, list(files)))
     for entry, (file, lines) in zip(entries, files.items(), strict=True):
         if subject := export.folders_of(file):

@@ -16,6 +16,8 @@ _NONE: Mapping[str, Any] = {}
 def read(builder: Builder, document: dict[str, Any]) -> None:
     file = builder.at
     annotations = document.get("annotations") or []
+    if "annotations" not in document:
+        builder.note('there is no "annotations" list, so no image has a finding', mended=True)
     builder.credits += _credits(document.get("info"))
     label_of = (_dentex_labels if "categories_1" in document else _labels)(builder, document)
     reader_of = _reader_lookup(annotations)
@@ -154,6 +156,7 @@ def _dentex_labels(builder: Builder, document: dict[str, Any]) -> Callable[[Any]
         for level in levels
     }
     if 3 in names:
+        builder.note("the class is the diagnosis; tooth numbers are not kept", mended=True)
         builder.category_names |= names[3]
         every = list(names[3].values())
     else:

@@ -106,12 +106,23 @@ def _crisp(values: Ints, *, is_lossy: bool) -> tuple[Ints, list[int]]:
     """The mask and its values but 0. Compression and resizing blur a black and white mask."""
     marked = values[values != 0]
     present = np.unique(marked).tolist()
-    if len(present) <= _MAX_VALUES and not (is_lossy and present):
+    is_blurred = len(present) > _MAX_VALUES or is_lossy or _has_soft_edges(values, present)
+    if not present or not is_blurred:
         return values, present
     grey = values & 255
     if np.mean((grey > 24) & (grey < 231)) > 0.1 or not (grey > 127).any():
         raise ValueError(_NO_MASK)
     return np.where(grey > 127, 255, 0), [255]
+
+
+def _has_soft_edges(values: Ints, present: list[int]) -> bool:
+    """Classes are areas of one value. The greys of a resized white patch are thin lines."""
+    if len(present) < 3 or present[-1] != 255:
+        return False
+    here = values[:-1, :-1]
+    grey = (here > 0) & (here < 255)
+    flat = grey & (here == values[1:, :-1]) & (here == values[:-1, 1:])
+    return bool(flat.sum() * 5 < grey.sum())
 
 
 def _patches(mask: Bools) -> Iterator[Outline]:

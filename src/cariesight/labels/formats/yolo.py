@@ -1,13 +1,14 @@
 """YOLO: a text file for each image, with a class number and shares of its size on each line."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, TypeAlias
 
+from cariesight.imaging.discovery import IMAGE_SUFFIXES
 from cariesight.labels.builder import Builder, Entry, polygon
 from cariesight.labels.documents import read_text
-from cariesight.labels.exports import NAME_LISTS, Export, note_unread, unlabelled
+from cariesight.labels.exports import Export, is_name_list, note_unread, unlabelled
 from cariesight.labels.names import plain_folders, some, subset_in
 from cariesight.labels.numbering import NumberedLabelSet
 from cariesight.labels.shapes import is_upright_rectangle
@@ -24,8 +25,7 @@ def text_files(builder: Builder, export: Export) -> dict[Path, Rows]:
     files, others = {}, []
     for file in export.with_suffix(".txt"):
         builder.at = str(file)
-        is_list = "ImageSets" in file.parts or file.name.lower() in NAME_LISTS
-        if is_list or _NOT_LABELS.fullmatch(file.stem):
+        if "ImageSets" in file.parts or is_name_list(file) or _NOT_LABELS.fullmatch(file.stem):
             continue
         text = read_text(file)
         if file.stem.isalpha() and subset_in(file.stem) and not _ENDS_IN_BOX.search(text):
@@ -64,16 +64,23 @@ def read(
     if isinstance(source := settings.get("roboflow"), dict):
         builder.credits.append(", ".join(source[k] for k in ("url", "license") if k in source))
     names = export.class_names(settings) or _unnamed_classes(builder, rows)
-    labels = {number: builder.label(name) for number, name in names.items()}
+    labels = numbered(builder, names)
+    by_folder = export.class_names_by_folder(settings)
+    below = {folder: numbered(builder, own) for folder, own in by_folder.items()}
 
     entries = export.entries(builder, list(files))
     for entry, (file, lines) in zip(entries, files.items(), strict=True):
         entry.relative = True
+        own = next(filter(None, map(below.get, file.parents)), labels)
         for number, values in lines:
             builder.at = f"{file}, line {number}"
             coordinates = values[1:5] if "kpt_shape" in settings else values[1:]
-            _mark(builder, entry, label_of(labels, values[0]), coordinates)
+            _mark(builder, entry, label_of(own, values[0]), coordinates)
     _add_backgrounds(builder, export, dict(zip(entries, files, strict=True)), all(files.values()))
+
+
+def numbered(builder: Builder, names: Mapping[int, str]) -> dict[int, int]:
+    return {number: builder.label(name) for number, name in names.items()}
 
 
 def label_of(labels: Mapping[int, int], number: float) -> int:
@@ -115,19 +122,42 @@ def _add_backgrounds(
     But where a reader's export has empty files, and the images are not its own, an image without
     a file is one that the reader did not get to.
     """
-    images, unread, added = unlabelled(builder, list(files)), [], []
+    empty: list[tuple[Path, str, str | None]] = []
+    unread = []
     garbled = {file.stem for file in set(export.with_suffix(".txt")).difference(files.values())}
-    for image, neighbour in images.items():
+    for image, neighbour in unlabelled(builder, list(files)).items():
         is_own = plain_folders(files[neighbour].resolve()) == plain_folders(image)
         if (is_own or no_empty_file) and image.stem not in garbled:
-            name = "".join(neighbour.name.rpartition("/")[:2]) + image.name
-            entry = builder.image(name, subset=neighbour.subset)
-            entry.path = image
-            entry.readers.add(builder.reader)
-            added.append(image.name)
+            empty.append((image, "".join(neighbour.name.rpartition("/")[:2]), neighbour.subset))
         else:
             unread.append(image)
+    for image in () if builder.images else _in_folders_without_labels(export, files):
+        folders = export.folders_of(image)
+        at = folders.index("images")
+        # A subset that has no folder of labels at all is a test set that was published without.
+        subset = filter(subset_in, folders[at + 1 : at + 2])
+        if export.root.joinpath(*folders[:at], "labels", *subset).is_dir():
+            folder = "".join(f"{part}/" for part in folders if part != "images")
+            empty.append((image.resolve(), folder, export.subset_of(image)))
+        else:
+            unread.append(image)
+    for image, folder, part in empty:
+        entry = builder.image(folder + image.name, subset=part)
+        entry.path = image
+        entry.readers.add(builder.reader)
     note_unread(builder, unread)
-    if added:
+    if empty:
         builder.at = str(builder.source)
-        builder.note(f"no label file, so taken to have no findings: {some(added)}", mended=True)
+        names = some([image.name for image, *_ in empty])
+        builder.note(f"no label file, so taken to have no findings: {names}", mended=True)
+
+
+def _in_folders_without_labels(export: Export, files: Mapping[Entry, Path]) -> Iterator[Path]:
+    """Such as a healthy patient's folder under `images`, which has no twin under `labels`."""
+    root = export.root.resolve()
+    used = {plain_folders(root / file.relative_to(export.root)) for file in files.values()}
+    used |= {plain_folders(entry.path) for entry in files if entry.path}
+    for image in export.with_suffix(*IMAGE_SUFFIXES):
+        folders = export.folders_of(image)
+        if "images" in folders and plain_folders(root.joinpath(*folders, image.name)) not in used:
+            yield image
