@@ -27,6 +27,8 @@ class FusionSummary:
     listed: int
     exclusions: list[Exclusion]
     images: int
+    read_once: int
+    """Those that only one reader read, which may mean that the files name them differently."""
     marks: int
     """The readers' boxes on those images."""
     boxes: int
@@ -46,6 +48,11 @@ class FusionSummary:
             f"Fused {counted(self.marks, 'mark')} by {counted(len(self.readers), 'reader')} on "
             f"{counted(self.images, 'image')} into {counted(self.boxes, 'finding')}."
         ]
+        if self.read_once and self.agreement:
+            said.append(
+                f"Only one reader read {counted(self.read_once, 'image')}, whose boxes all stay; "
+                "--min-votes 2 leaves such images out."
+            )
         if self.outvoted:
             said.append(
                 f"Dropped {counted(self.outvoted, 'finding')} with fewer votes than {needed}; "
@@ -111,6 +118,7 @@ def fuse_and_summarise(labels: LabelSet, settings: FusionSettings, listed: int) 
         listed=listed,
         exclusions=steps,
         images=len(cases),
+        read_once=sum(len(readings) == 1 for readings in images),
         marks=fusion.marks,
         boxes=votes.total(),
         boxes_by_votes=dict(sorted(votes.items())),

@@ -1,14 +1,14 @@
 """Writing labels in the format that a path's suffix asks for."""
 
 import logging
-from importlib import import_module
 from pathlib import Path
 
 from cariesight.core.case import LabelSet
 from cariesight.core.errors import InputError, UsageError
+from cariesight.labels.formats import coco_writer, table_writer, yolo_writer
 
 _FORMATS = {".json": "COCO", ".csv": "CSV", ".yaml": "YOLO", ".yml": "YOLO", "": "YOLO"}
-_WRITERS = {"COCO": "coco_writer", "CSV": "table_writer", "YOLO": "yolo_writer"}
+_WRITERS = {"COCO": coco_writer.write, "CSV": table_writer.write, "YOLO": yolo_writer.write}
 
 
 def format_for(path: Path) -> str:
@@ -31,9 +31,8 @@ def write_labels(labels: LabelSet, path: Path) -> None:
     leaves out is logged as a warning.
     """
     name = format_for(path)
-    writer = import_module(f"cariesight.labels.formats.{_WRITERS[name]}")
     try:
-        lost = writer.write(labels, path)
+        lost = _WRITERS[name](labels, path)
     except UnicodeEncodeError as error:
         raise InputError(f"{name} cannot hold a name that is not valid Unicode.") from error
     if lost:

@@ -6,13 +6,12 @@ from dataclasses import replace
 from pathlib import Path
 
 from cariesight.core.case import LabelSet
-from cariesight.core.errors import UsageError
 from cariesight.datasets.audit import Audit, audit_labels
 from cariesight.datasets.copies import find_copies
 from cariesight.labels.joining import join, with_classes
 from cariesight.labels.names import subset_in
 from cariesight.labels.reading import read_labels
-from cariesight.workflows.loading import LabelSource, load_labels
+from cariesight.workflows.loading import LabelSource, as_sources, load_labels
 
 
 def audit(
@@ -32,15 +31,12 @@ def audit(
 
     The other arguments are those of `load_labels`.
     """
-    sources = [labels] if isinstance(labels, str | os.PathLike | LabelSet) else labels
-    if not sources:
-        raise UsageError("Give at least one label file.")
     folder = None if images is None else Path(images)
     sets = [
         source
         if isinstance(source, LabelSet)
         else _read(Path(source), folder, readers_from_classes)
-        for source in sources
+        for source in as_sources(labels)
     ]
     listed = _gathered(sets)
     mapped = load_labels(listed, classes=classes, patients=patients)

@@ -4,9 +4,8 @@ import os
 from pathlib import Path
 
 from cariesight.core.case import LabelSet
-from cariesight.core.errors import UsageError
 from cariesight.labels.writing import format_for, write_labels
-from cariesight.workflows.loading import LabelSource, load_labels
+from cariesight.workflows.loading import LabelSource, load_labels, refuse_overwriting
 
 
 def convert(
@@ -28,9 +27,7 @@ def convert(
     """
     target = Path(out)
     format_for(target)
-    for source in (labels, like, patients):
-        if isinstance(source, str | os.PathLike) and _is_same_file(source, target):
-            raise UsageError(f"{target} is an input. Write to another name, so that none is lost.")
+    refuse_overwriting(target, [labels, like, patients])
     loaded = load_labels(
         labels,
         images=images,
@@ -41,7 +38,3 @@ def convert(
     )
     write_labels(loaded, target)
     return loaded
-
-
-def _is_same_file(source: str | os.PathLike[str], target: Path) -> bool:
-    return os.path.exists(source) and target.exists() and target.samefile(source)

@@ -11,7 +11,7 @@ from cariesight.datasets.fused import Fused, fuse_and_summarise
 from cariesight.datasets.fusion import FUSED, FusionSettings, Method
 from cariesight.labels.joining import join
 from cariesight.labels.writing import write_labels
-from cariesight.workflows.loading import LabelSource, load_labels
+from cariesight.workflows.loading import LabelSource, as_sources, load_labels, refuse_overwriting
 
 _DEFAULT = FusionSettings()
 
@@ -54,16 +54,15 @@ def fuse(
         severity=tuple(name.strip() for name in order if name.strip()),
         keep_rejected=keep_rejected,
     )
-    sources = [labels] if isinstance(labels, str | os.PathLike | LabelSet) else labels
-    _check_paths(sources, out)
+    sources = sorted(as_sources(labels), key=_name)
+    paths = [Path(source).resolve() for source in sources if not isinstance(source, LabelSet)]
+    if twice := [path for path in paths if paths.count(path) > 1]:
+        raise UsageError(f"{twice[0]} is given twice, and would vote twice.")
+    if out is not None:
+        refuse_overwriting(Path(out), [*sources, patients])
     sets = [
-        load_labels(
-            source,
-            images=images,
-            readers_from_classes=readers_from_classes,
-            check_sizes=report is not None,
-        )
-        for source in sorted(sources, key=_name)
+        load_labels(source, images=images, readers_from_classes=readers_from_classes)
+        for source in sources
     ]
     listed = join(sets)
     if any({FUSED} < case.readings.keys() for case in listed.cases):
@@ -74,7 +73,8 @@ def fuse(
     if not fused.summary.agreement:
         logging.getLogger("cariesight").warning(
             "No image has two readers, so nothing was joined. Check that the files use the same "
-            "image names; if each class is a reader, add --readers-from-classes."
+            "image names. If each folder is a reader, give each by itself; if each class is, add "
+            "--readers-from-classes."
         )
     if out is not None:
         write_labels(fused.labels, Path(out))
@@ -88,13 +88,3 @@ def fuse(
 def _name(source: LabelSource) -> str:
     """The first source lends its spelling and ids to the result, so sources need a fixed order."""
     return " ".join(source.readers) if isinstance(source, LabelSet) else os.fspath(source)
-
-
-def _check_paths(sources: Sequence[LabelSource], out: str | os.PathLike[str] | None) -> None:
-    if not sources:
-        raise UsageError("Give at least one label file.")
-    paths = [Path(source).resolve() for source in sources if not isinstance(source, LabelSet)]
-    if twice := [path for path in paths if paths.count(path) > 1]:
-        raise UsageError(f"{twice[0]} is given twice, and would vote twice.")
-    if out is not None and Path(out).resolve() in paths:
-        raise UsageError(f"{out} is one of the inputs. Write the fused labels to another file.")

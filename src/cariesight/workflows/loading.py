@@ -2,11 +2,12 @@
 
 import logging
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TypeAlias
 
 from cariesight.core.case import LabelSet, Note
+from cariesight.core.errors import UsageError
 from cariesight.datasets.class_maps import ClassMap
 from cariesight.datasets.patients import with_patients
 from cariesight.labels.reading import read_labels
@@ -50,6 +51,28 @@ def load_labels(
         labels = with_patients(labels, patients)
     _log(labels.notes[already_logged:])
     return labels
+
+
+def as_sources(labels: LabelSource | Sequence[LabelSource]) -> Sequence[LabelSource]:
+    sources = [labels] if isinstance(labels, str | os.PathLike | LabelSet) else labels
+    if not sources:
+        raise UsageError("Give at least one label file.")
+    return sources
+
+
+def refuse_overwriting(out: Path, inputs: Iterable[LabelSource | None]) -> None:
+    """Any file in a folder of labels counts as an input: it may be some reader's only copy."""
+    if not out.is_file():
+        return
+    places = [out, *out.resolve().parents]
+    for source in inputs:
+        if not isinstance(source, str | os.PathLike) or not os.path.exists(source):
+            continue
+        if any(place.samefile(source) for place in places):
+            raise UsageError(
+                f"{out} is an input, or lies among the inputs. Write to another name, so that "
+                "nothing is lost."
+            )
 
 
 def _log(notes: Sequence[Note]) -> None:

@@ -23,7 +23,7 @@ def write(labels: LabelSet, path: Path) -> list[str]:
     """`path` is the folder, or its YAML file. Returns what the format could not hold."""
     folder, settings_name = (path.parent, path.name) if path.suffix else (path, "data.yaml")
     cases = [case for case in labels.cases if case.readings]
-    _check(folder, cases)
+    _check(folder, settings_name, cases)
     readings = [case.findings for case in cases]
     # Ultralytics takes all lines as polygons if one is.
     as_polygons = any(any(findings.outlines or ()) for findings in readings)
@@ -59,7 +59,7 @@ def write(labels: LabelSet, path: Path) -> list[str]:
     return [what for what, is_lost in lost.items() if is_lost]
 
 
-def _check(folder: Path, cases: list[Case]) -> None:
+def _check(folder: Path, settings_name: str, cases: list[Case]) -> None:
     if shared := next((case for case in cases if len(case.readings) > 1), None):
         raise UsageError(
             f"YOLO holds one reading of an image, and {shared.name} has {len(shared.readings)}. "
@@ -67,7 +67,7 @@ def _check(folder: Path, cases: list[Case]) -> None:
         )
     if unsized := [case.name for case in cases if case.size is None and len(case.findings)]:
         raise InputError(f"YOLO needs the size of {some(unsized)}. Give the folder with --images.")
-    for part in ("images", "labels"):
+    for part in ("images", "labels", settings_name):
         if (folder / part).exists():
             raise UsageError(f"{folder / part} exists already. Write YOLO to a new folder.")
 
