@@ -1,4 +1,4 @@
-"""Find dental caries in radiographs, and take a study from raw labels to a validated model."""
+"""Find dental caries in radiographs and photos, and go from raw labels to a validated model."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -7,6 +7,8 @@ if TYPE_CHECKING:
     from cariesight.core.errors import CariesightError as CariesightError
     from cariesight.core.errors import InputError as InputError
     from cariesight.core.errors import UsageError as UsageError
+    from cariesight.core.gate import GateLimits as GateLimits
+    from cariesight.core.gate import GateResult as GateResult
     from cariesight.core.result import Result as Result
     from cariesight.workflows.audit import audit as audit
     from cariesight.workflows.convert import convert as convert
@@ -16,6 +18,8 @@ if TYPE_CHECKING:
     from cariesight.workflows.evaluate import evaluate as evaluate
     from cariesight.workflows.experiment import experiment as experiment
     from cariesight.workflows.fuse import fuse as fuse
+    from cariesight.workflows.gate import gate as gate
+    from cariesight.workflows.gate import gate_all as gate_all
     from cariesight.workflows.models import add_model as add_model
     from cariesight.workflows.models import models as models
     from cariesight.workflows.models import remove_model as remove_model
@@ -32,6 +36,8 @@ _HOMES = {
     "CariesightError": "core.errors",
     "InputError": "core.errors",
     "UsageError": "core.errors",
+    "GateLimits": "core.gate",
+    "GateResult": "core.gate",
     "Result": "core.result",
     "audit": "workflows.audit",
     "convert": "workflows.convert",
@@ -41,6 +47,8 @@ _HOMES = {
     "evaluate": "workflows.evaluate",
     "experiment": "workflows.experiment",
     "fuse": "workflows.fuse",
+    "gate": "workflows.gate",
+    "gate_all": "workflows.gate",
     "add_model": "workflows.models",
     "models": "workflows.models",
     "remove_model": "workflows.models",

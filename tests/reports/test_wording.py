@@ -10,20 +10,20 @@ from tests.reports.examples import CARIES, MEASURED, RESTORATION, analysed, card
 
 def test_summary_counts_caries_first():
     result = analysed(RESTORATION, RESTORATION, CARIES)
-    assert wording.summary(result) == "1 caries mark, 2 restoration marks."
+    assert result.summary == "1 caries mark, 2 restoration marks."
 
 
 @pytest.mark.parametrize("findings", [(), (RESTORATION,)])
 def test_no_caries_mark_does_not_read_as_healthy(findings):
-    assert "does not rule out caries" in wording.summary(analysed(*findings))
+    assert "does not rule out caries" in analysed(*findings).summary
 
 
 def test_an_unknown_class_may_be_a_lesion():
-    assert wording.summary(analysed(replace(CARIES, label="dentine"))) == "1 dentine mark."
+    assert analysed(replace(CARIES, label="dentine")).summary == "1 dentine mark."
 
 
 def test_an_image_that_was_not_analysed_says_so():
-    assert wording.summary(not_analysed("rejected")) == "Not analysed. Export it again."
+    assert not_analysed("rejected").summary == "Not analysed. Export it again."
 
 
 @pytest.mark.parametrize(
@@ -78,3 +78,9 @@ def test_each_caution(model, options, words):
 
 def test_a_tested_model_at_its_own_threshold_needs_no_caution():
     assert wording.cautions(card(), threshold=0.3) == []
+
+
+def test_a_patient_is_not_told_of_decay_by_a_model_that_marks_something_else():
+    plaque = replace(CARIES, label="plaque")
+    summary = analysed(plaque, plaque, RESTORATION, kind="photo").summary
+    assert "2 spots that may need care" in summary

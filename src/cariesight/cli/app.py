@@ -15,7 +15,7 @@ from cariesight.core.errors import CariesightError, UsageError
 
 # Each is a module of this package with a function, or a group of commands, named `command`.
 _PANELS = {
-    "Find caries": ("detect", "demo", "models"),
+    "Find caries": ("detect", "gate", "demo", "models"),
     "Prepare labels": ("audit", "convert", "fuse", "split", "simulate"),
     "Train and compare": ("train", "recipes", "evaluate", "study", "experiment"),
 }
@@ -32,7 +32,7 @@ def _options(
         bool, typer.Option("--version", callback=_show_version, help="Print the version.")
     ] = False,
 ) -> None:
-    """Find dental caries in radiographs. Research software, not a medical device."""
+    """Find dental caries in radiographs and photos. Research software, not a medical device."""
 
 
 def build_app(first_argument: str | None = None) -> typer.Typer:

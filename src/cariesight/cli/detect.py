@@ -32,7 +32,7 @@ def command(
     model: Models = None,
     assume: Assume = None,
 ) -> None:
-    """Find caries in radiographs."""
+    """Find caries in radiographs and mouth photos."""
     models = model or []
     results = cariesight.detect_all(
         paths, out=out, models=models, threshold=threshold, assume=assume
@@ -73,13 +73,14 @@ def show(
 
 
 def _described(result: Result) -> str:
-    lines = [f"{result.image}: {wording.summary(result)}"]
+    lines = [f"{result.image}: {result.summary}"]
     for number, finding in enumerate(wording.in_reading_order(result.findings or ()), 1):
         if not wording.is_context(finding.label):
             x0, y0, x1, y1 = finding.box
             x, y = (x0 + x1) / 2, (y0 + y1) / 2
             where = f"{wording.place(finding, result)}, at x {x:.0f}, y {y:.0f}"
-            lines.append(f"  {number}. {finding.label}, score {finding.score:.2f}. {where}.")
+            name = wording.class_name(finding.label, result.kind)
+            lines.append(f"  {number}. {name}, score {finding.score:.2f}. {where}.")
     return "\n".join(lines)
 
 

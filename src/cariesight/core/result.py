@@ -6,6 +6,7 @@ from typing import Any, Literal, Self, TypeAlias
 
 from cariesight.core.boxes import Box
 from cariesight.core.image import Kind
+from cariesight.core.summary import summarise
 
 Status: TypeAlias = Literal["analysed", "rejected", "error"]
 
@@ -50,9 +51,16 @@ class Result:
         if analysed != (self.findings is not None) or analysed != (self.reason is None):
             raise ValueError("an analysed image has findings; any other has a reason instead")
 
+    @property
+    def summary(self) -> str:
+        """What became of the image, in plain words. It never says that the teeth are healthy."""
+        if self.findings is None:
+            return f"Not analysed. {self.reason}"
+        return summarise(self.kind, [finding.label for finding in self.findings])
+
     def to_json(self) -> str:
         """One line of ASCII, which every console and pipe carries unharmed."""
-        return json.dumps(asdict(self))
+        return json.dumps(asdict(self) | {"summary": self.summary})
 
     def to_dict(self) -> dict[str, Any]:
         fields: dict[str, Any] = json.loads(self.to_json())
@@ -71,4 +79,4 @@ class Result:
             "teeth": boxed("teeth", Tooth),
             "models": tuple(fields["models"]),
         }
-        return cls(**fields | nested)
+        return cls(**{key: fields[key] for key in fields if key != "summary"} | nested)

@@ -99,8 +99,10 @@ def _marked(
     canvas = _canvas(view, size, _OVERLAY_SIDE)
     # The overlay travels without its page, so it carries its own warnings.
     caption = ["Marks may be false, and unmarked teeth may have caries."]
+    if result.kind == "photo":
+        caption = [result.summary, "Marks may be false, and unmarked teeth may have decay."]
     if not findings:
-        caption = [wording.summary(result)]
+        caption = [result.summary]
     if result.assumed:
         caption.append("The kind of image was assumed.")
     if sides := result.kind == "panoramic":
@@ -113,7 +115,8 @@ def _marked(
     key = []
     for label, group in groupby(enumerate(findings, 1), lambda pair: pair[1].label):
         first, *others = (number for number, _ in group)
-        key.append((f"{first}-{others[-1]} {label}" if others else f"{first} {label}", pens[label]))
+        numbers = f"{first}-{others[-1]}" if others else first
+        key.append((f"{numbers} {wording.class_name(label, result.kind)}", pens[label]))
     return canvas.captioned(
         " ".join([*caption, "Research software, not a medical device."]), key, sides=sides
     )

@@ -1,26 +1,22 @@
 """Results and accuracy in plain words, shared by the reports and the terminal."""
 
-import re
-from collections import Counter
 from collections.abc import Iterable
 
 from cariesight.core.card import ClassAccuracy, ModelCard
 from cariesight.core.estimate import Estimate
 from cariesight.core.result import Finding, Result
+from cariesight.core.summary import counted as counted
+from cariesight.core.summary import is_context as is_context
+from cariesight.core.summary import lesions_first as lesions_first
 
 KIND_NAMES = {
     "panoramic": "panoramic radiograph",
     "intraoral": "intraoral radiograph",
     "photo": "mouth photo",
 }
-NOTHING_MARKED = "That does not rule out caries: the model misses some lesions."
 UNMEASURED = "This model's accuracy has not been measured: how much it misses is unknown."
 SCORES = "A score ranks the model's marks. It is not the probability of disease."
 
-_CONTEXT = re.compile(
-    r"(restoration|filling|crown|bridge|implant|root.canal|tooth|teeth|normal|healthy|sound)s?",
-    re.IGNORECASE,
-)
 _QUADRANTS = ("upper right", "upper left", "lower left", "lower right")
 _FRONT_TEETH = ("central incisor", "lateral incisor", "canine")
 _MOLARS = ("first molar", "second molar", "third molar")
@@ -34,35 +30,14 @@ _TOOTH_NAMES = {
 }
 
 
-def is_context(label: str) -> bool:
-    """Whether a class is known to be no disease, such as a restoration. Any other may be one."""
-    return _CONTEXT.fullmatch(label) is not None
-
-
-def lesions_first(labels: Iterable[str]) -> list[str]:
-    """The distinct class names, in the order in which a reader wants them."""
-    return sorted(set(labels), key=lambda label: (is_context(label), label))
-
-
 def in_reading_order(findings: Iterable[Finding]) -> list[Finding]:
     """Lesions first, then by class and falling score. Every output numbers findings so, from 1."""
     return sorted(findings, key=lambda each: (is_context(each.label), each.label, -each.score))
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
-def summary(result: Result) -> str:
-    """What became of one image, in a sentence or two."""
-    if result.findings is None:
-        return f"Not analysed. {result.reason}"
-    counts = Counter(finding.label for finding in result.findings)
-    marks = ", ".join(counted(counts[label], f"{label} mark") for label in lesions_first(counts))
-    if not all(map(is_context, counts)):
-        return f"{marks}."
-    nothing = f"No caries marked ({marks})" if counts else "Nothing marked"
-    return f"{nothing}. {NOTHING_MARKED}"
+def class_name(label: str, kind: str | None) -> str:
+    """A class as the reader of this kind of image knows it: a photo's reader is the patient."""
+    return "possible tooth decay" if kind == "photo" and label.lower() == "caries" else label
 
 
 def place(finding: Finding, result: Result) -> str:
@@ -101,10 +76,14 @@ def accuracy(card: ModelCard) -> list[str]:
         return []
     measured = card.measurements[0]
     figures = [_figures(name, measured.classes[name]) for name in lesions_first(measured.classes)]
+    others = (
+        "Photos from another camera or in other light"
+        if card.kind == "photo"
+        else "Images from another clinic or machine"
+    )
     method = (
         f"Measured on {counted(measured.images, f'{measured.split} image')} ({measured.data}; "
-        f"matched by {measured.rule}). Ranges are 95% intervals. Images from another clinic or "
-        "machine may do worse."
+        f"matched by {measured.rule}). Ranges are 95% intervals. {others} may do worse."
     )
     return [*figures, method]
 

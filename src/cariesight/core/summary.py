@@ -1,0 +1,54 @@
+"""A result in a sentence or two. It travels with the result, so that every app says the same."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+from cariesight.core.image import Kind
+
+_CONTEXT = re.compile(
+    r"(restoration|filling|crown|bridge|implant|root.canal|tooth|teeth|normal|healthy|sound)s?",
+    re.IGNORECASE,
+)
+
+
+def is_context(label: str) -> bool:
+    """Whether a class is known to be no disease, such as a restoration. Any other may be one."""
+    return _CONTEXT.fullmatch(label) is not None
+
+
+def lesions_first(labels: Iterable[str]) -> list[str]:
+    """The distinct class names, in the order in which a reader wants them."""
+    return sorted(set(labels), key=lambda label: (is_context(label), label))
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def summarise(kind: Kind | None, labels: Sequence[str]) -> str:
+    """An analysed image, given each finding's class: a photo for a patient, else for a dentist."""
+    lesions = [label for label in labels if not is_context(label)]
+    if kind == "photo":
+        return _for_a_patient(lesions)
+    counts = Counter(labels)
+    marks = ", ".join(counted(counts[label], f"{label} mark") for label in lesions_first(counts))
+    if lesions:
+        return f"{marks}."
+    nothing = f"No caries marked ({marks})" if counts else "Nothing marked"
+    return f"{nothing}. That does not rule out caries: the model misses some lesions."
+
+
+def _for_a_patient(lesions: Sequence[str]) -> str:
+    if not lesions:
+        return (
+            "No tooth decay was marked, but a photo cannot rule it out, so keep your regular "
+            "check-ups and see a dentist about any pain."
+        )
+    # A user's model may mark something else, such as plaque.
+    is_decay = all(re.search("cari|cavit|decay", label, re.IGNORECASE) for label in lesions)
+    return (
+        f"This photo shows {counted(len(lesions), 'spot')} that may "
+        f"{'be tooth decay' if is_decay else 'need care'}, so ask a dentist to check "
+        f"{'it' if len(lesions) == 1 else 'them'}."
+    )

@@ -1,0 +1,58 @@
+"""How large, bright and sharp a part of a picture is."""
+
+import numpy as np
+import PIL.Image
+
+from cariesight.core import boxes
+from cariesight.core.boxes import Box, Floats
+from cariesight.core.gate import Quality
+from cariesight.core.image import Image
+from cariesight.imaging.display import viewable
+
+# Every box is measured at this size, so that the camera's resolution does not matter.
+MEASURED_SIDE = 96
+_NARROWEST = 16
+_LONG_STEP = 4
+# Teeth are the brightest twentieth of their box, however dark the open mouth between them.
+_TEETH_PERCENTILE = 95
+
+
+def measure(image: Image, box: Box) -> Quality:
+    extent = boxes.sides(np.array(box))
+    target = np.maximum(np.rint(extent * MEASURED_SIDE / extent.max()), _NARROWEST).astype(int)
+    picture = viewable(image).convert("L")
+    window = boxes.clip(np.array(box) * np.tile(image.pixel_scale, 2), (0, 0, *picture.size))
+    picture = picture.resize(target.tolist(), PIL.Image.Resampling.BILINEAR, boxes.as_box(window))
+    grey = np.asarray(picture) / 255
+    noise = _noise(grey)
+    return Quality(
+        size=round(float((extent / image.size).max()), 3),
+        brightness=round(float(np.percentile(grey, _TEETH_PERCENTILE)), 3),
+        # A shaking hand blurs only the edges across its path, so the worse direction counts.
+        sharpness=round(min(_sharpness(grey, noise), _sharpness(grey.T, noise)), 3),
+    )
+
+
+def _sharpness(grey: Floats, noise: float) -> float:
+    """The change along the rows over one pixel, as a share of that over four.
+
+    That is 0.25 on a smooth slope and about 0.7 at a clean edge, whatever the contrast.
+    """
+    rows = (grey[:-2] + grey[1:-1] + grey[2:]) / 3
+    # Grain would pass for detail, so two standard deviations of it come off each difference.
+    grain = 2 * noise * np.sqrt(2 / 3)
+
+    def change(step: int) -> float:
+        squares = np.maximum(np.abs(rows[:, step:] - rows[:, :-step]) - grain, 0) ** 2
+        # Fourth powers let the strong edges speak, not the smooth enamel between them.
+        return float(np.mean(squares**2) ** 0.25)
+
+    coarse = change(_LONG_STEP)
+    return min(change(1) / coarse, 1) if coarse else 0
+
+
+def _noise(grey: Floats) -> float:
+    """The grain's standard deviation, from a filter that is blind to slopes and straight edges."""
+    residue = np.diff(np.diff(grey, 2, axis=0), 2, axis=1)
+    # The filter's gain is 6, and the median of a normal variable's size is 0.6745 deviations.
+    return float(np.median(np.abs(residue))) / 6 / 0.6745
