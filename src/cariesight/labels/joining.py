@@ -8,11 +8,9 @@ import numpy as np
 from cariesight.core.case import Case, LabelSet
 from cariesight.core.errors import InputError
 from cariesight.core.findings import Findings
-from cariesight.labels.collector import collector_paused
 from cariesight.labels.names import candidates, class_key, resemblance, some
 
 
-@collector_paused()
 def join(sets: Sequence[LabelSet]) -> LabelSet:
     """One set with every image and every reader.
 
@@ -31,6 +29,12 @@ def join(sets: Sequence[LabelSet]) -> LabelSet:
         notes = joined.notes + labels.notes
         joined = replace(joined, cases=tuple(cases.values()), notes=notes, credits=credits)
     return joined
+
+
+def concatenate(sets: Sequence[LabelSet]) -> LabelSet:
+    """One set in which no two images are taken to be the same. Classes are matched by name."""
+    whole = join([labels.with_cases(()) for labels in sets])
+    return whole.with_cases(c for labels in sets for c in with_classes(labels, whole.classes).cases)
 
 
 def aligned(labels: LabelSet, to: LabelSet) -> LabelSet:

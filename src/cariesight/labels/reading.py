@@ -1,14 +1,15 @@
 """Reading labels of any format."""
 
-from functools import partial
+import filecmp
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from cariesight.core.case import LabelSet
 from cariesight.core.errors import InputError
 from cariesight.labels.assembly import assemble
 from cariesight.labels.builder import Builder
-from cariesight.labels.collector import collector_paused
-from cariesight.labels.joining import join
+from cariesight.labels.joining import concatenate, join
 from cariesight.labels.recognition import read_source
 
 
@@ -36,13 +37,31 @@ def read_labels(
     if images is not None and not images.is_dir():
         raise InputError(f"{images} is not a folder. --images takes the folder of the images.")
     builder = Builder(path, images, like)
-    with collector_paused():
-        read_source(builder)
-        builders = [Builder(file, images, like) for file in builder.separate_files]
-        for each in builders:
-            each.notes, builder.notes = builder.notes, []
-            read_source(each)
-        finish = partial(
-            assemble, readers_from_classes=readers_from_classes, check_sizes=check_sizes
-        )
-        return join([finish(each) for each in builders or [builder]])
+    read_source(builder)
+    builders = [Builder(file, images, like) for file in builder.separate_files]
+    for each in builders:
+        each.notes, builder.notes = builder.notes, []
+        read_source(each)
+    sets = [
+        assemble(each, readers_from_classes=readers_from_classes, check_sizes=check_sizes)
+        for each in builders or [builder]
+    ]
+    if len(sets) == 1 or not _namesakes_differ(sets):
+        return join(sets)
+    folders = (file.parent.relative_to(path).as_posix() for file in builder.separate_files)
+    return concatenate(
+        [
+            labels.with_cases(replace(case, name=f"{folder}/{case.name}") for case in labels.cases)
+            for folder, labels in zip(folders, sets, strict=True)
+        ]
+    )
+
+
+def _namesakes_differ(sets: Sequence[LabelSet]) -> bool:
+    """Readers' exports hold copies of one `left.png`, but patients' exports each their own."""
+    first: dict[str, Path] = {}
+    for labels in sets:
+        for case in labels.cases:
+            if case.path and first.setdefault(case.name, case.path) != case.path:
+                return not filecmp.cmp(first[case.name], case.path, shallow=False)
+    return False

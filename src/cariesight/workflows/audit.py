@@ -8,7 +8,7 @@ from pathlib import Path
 from cariesight.core.case import LabelSet
 from cariesight.datasets.audit import Audit, audit_labels
 from cariesight.datasets.copies import find_copies
-from cariesight.labels.joining import join, with_classes
+from cariesight.labels.joining import concatenate, join
 from cariesight.labels.names import subset_in
 from cariesight.labels.reading import read_labels
 from cariesight.workflows.loading import LabelSource, as_sources, load_labels
@@ -67,8 +67,8 @@ def _gathered(sets: Sequence[LabelSet]) -> LabelSet:
     parts = [join(readers) for readers in by_subsets.values()]
     if len(parts) == 1:
         return parts[0]
-    whole = join([part.with_cases(()) for part in parts])
-    cases = [case for part in parts for case in with_classes(part, whole.classes).cases]
+    whole = concatenate(parts)
+    cases = list(whole.cases)
     # Each file has lent its name to a reader, who did not really skip the other splits.
     if all(len(part.readers) == 1 for part in parts):
         cases = [replace(c, readings={"labels": c.findings}) if c.readings else c for c in cases]
