@@ -36,6 +36,27 @@ def test_each_folder_has_its_own_class_list(tmp_path, file, form):
     assert names == {"17/left.png": ["caries"], "18/left.png": ["crown"]}
 
 
+@pytest.mark.parametrize(
+    ("tones", "readers"),
+    [
+        ((1, 1), {"left.png": ["17", "18"]}),
+        ((1, 2), {"17/left.png": ["17"], "18/left.png": ["18"]}),
+    ],
+)
+def test_exports_whose_namesakes_differ_are_not_readers_of_one_image(tmp_path, tones, readers):
+    for folder, tone in zip(("17", "18"), tones, strict=True):
+        picture(tmp_path / folder / "left.png", pixels=np.full((100, 200), tone, np.uint8))
+        write(tmp_path / folder / "annotations.json", coco({"left.png": []}))
+    assert {case.name: [*case.readings] for case in read_labels(tmp_path).cases} == readers
+
+
+def test_a_yolo_reader_takes_the_sizes_from_another(tmp_path):
+    write(tmp_path / "ann/a.txt", BOX)
+    sized = write(tmp_path / "bo.json", coco({"a.png": [[10, 10, 20, 20]]}))
+    (case,) = cariesight.fuse([tmp_path / "ann", sized]).labels.cases
+    assert (case.findings.names, case.findings.votes.tolist()) == (["caries"], [2])
+
+
 def test_a_healthy_patient_needs_no_folder_of_labels_but_a_subset_does(tmp_path):
     write(tmp_path / "data.yaml", "names: [caries]")
     write(tmp_path / "labels/train/17/left.txt", BOX)

@@ -88,7 +88,8 @@ def test_no_image_is_opened_without_cause(tmp_path, monkeypatch):
     monkeypatch.setattr("cariesight.imaging.reading.read_geometry", pytest.fail)
     truth = read_labels(write(tmp_path / "l.json", coco({"a.png": []})), check_sizes=False)
     other = write(tmp_path / "m.json", coco({"a.png": [[1, 2, 3, 4]]}))
-    assert contents(read_labels(other, like=truth)) == {"a.png": [("caries", 1, 2, 4, 6)]}
+    predicted = read_labels(other, like=truth, check_sizes=False)
+    assert contents(predicted) == {"a.png": [("caries", 1, 2, 4, 6)]}
 
 
 def test_shares_are_of_the_upright_image_whatever_the_truth_declares(tmp_path):

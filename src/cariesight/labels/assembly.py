@@ -119,7 +119,7 @@ def _settle_frames(
     for entry, twin in zip(entries, twins, strict=True):
         rows = order[starts[entry.number] : starts[entry.number + 1]]
         known = twin.size if twin else None
-        is_doubtful = entry.size not in (None, known) and (check_sizes or known is not None)
+        is_doubtful = entry.size and (check_sizes or known not in (None, entry.size))
         # The file before the twin, whose declared size may be the one before an EXIF turn.
         if entry.size is None and (file := entry.path or (twin and twin.path)):
             entry.size = settle(file, None, marks.boxes[rows]).size

@@ -3,6 +3,7 @@
 import logging
 import os
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 from cariesight.core.case import LabelSet
@@ -54,17 +55,15 @@ def fuse(
         severity=tuple(name.strip() for name in order if name.strip()),
         keep_rejected=keep_rejected,
     )
-    sources = sorted(as_sources(labels), key=_name)
+    sources = sorted(as_sources(labels), key=_rank)
     paths = [Path(source).resolve() for source in sources if not isinstance(source, LabelSet)]
     if twice := [path for path in paths if paths.count(path) > 1]:
         raise UsageError(f"{twice[0]} is given twice, and would vote twice.")
     if out is not None:
         refuse_overwriting(Path(out), [*sources, patients])
-    sets = [
-        load_labels(source, images=images, readers_from_classes=readers_from_classes)
-        for source in sources
-    ]
-    listed = join(sets)
+    load = partial(load_labels, images=images, readers_from_classes=readers_from_classes)
+    first = load(sources[0])
+    listed = join([first, *(load(source, like=first) for source in sources[1:])])
     if any({FUSED} < case.readings.keys() for case in listed.cases):
         raise UsageError("The inputs include fused labels, whose readers would vote twice.")
     # The map comes after the join: one reader's `drop-image` class drops the image for all.
@@ -85,6 +84,11 @@ def fuse(
     return fused
 
 
-def _name(source: LabelSource) -> str:
-    """The first source lends its spelling and ids to the result, so sources need a fixed order."""
-    return " ".join(source.readers) if isinstance(source, LabelSet) else os.fspath(source)
+def _rank(source: LabelSource) -> tuple[bool, str]:
+    """The first source lends its spelling, ids and sizes to the rest, so the order is fixed.
+
+    Folders come last, since a YOLO folder has no sizes of its own.
+    """
+    if isinstance(source, LabelSet):
+        return False, " ".join(source.readers)
+    return os.path.isdir(source), os.fspath(source)
