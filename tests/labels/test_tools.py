@@ -223,3 +223,20 @@ def test_an_image_that_detect_did_not_analyse_is_rejected_not_healthy(tmp_path, 
     assert contents(labels.with_cases(labels.cases[:2])) == EXPECTED
     assert labels.cases[0].findings.scores.tolist() == [0.8]
     assert [(c.readings, c.rejected_by) for c in labels.cases[2:]] == [({}, {"model"})] * 2
+
+
+def test_a_grade_beside_the_class_is_not_dropped_in_silence(tmp_path):
+    box = '<box label="caries" xtl="1" ytl="1" xbr="9" ybr="9"><attribute name="grade"/></box>'
+    cvat = f'<annotations><image name="a.png">{box}</image></annotations>'
+    assert "not kept: grade" in said(read_labels(write(tmp_path / "cvat.xml", cvat)))
+
+    def region(key, **value):
+        place = {"x": 5, "y": 5, "width": 9, "height": 9}
+        return {"id": key, "original_width": 99, "original_height": 99, "value": place | value}
+
+    result = [region("a", rectanglelabels=["caries"]), region("a", choices=["G3"])]
+    result += [region("b"), region("b", choices=["G1"])]
+    task = {"data": {"image": "a.png"}, "annotations": [{"result": result}]}
+    labels = read_labels(write(tmp_path / "studio.json", [task]))
+    assert labels.cases[0].findings.names == ["caries", "G1"]
+    assert "G3 is not kept" in said(labels)

@@ -5,7 +5,7 @@ from xml.etree.ElementTree import Element
 from cariesight.core.findings import Outline
 from cariesight.labels import shapes
 from cariesight.labels.builder import Builder, Entry, polygon
-from cariesight.labels.names import means_rejected, subset_in
+from cariesight.labels.names import means_rejected, some, subset_in
 from cariesight.labels.tracing import trace_runs
 
 
@@ -13,6 +13,8 @@ def read(builder: Builder, root: Element) -> None:
     file = builder.at
     if root.find("track") is not None:
         raise ValueError('this is CVAT for video. Export as "CVAT for images 1.1"')
+    if fields := {each.get("name", "") for each in root.iterfind("image/*/attribute")}:
+        builder.note(f"attributes are not kept: {some(sorted(fields))}", mended=True)
     tags = {tag.get("label") for tag in root.iterfind("image/tag")}
     for label in root.iterfind("meta/*/labels/label"):
         name = label.findtext("name", "")

@@ -105,6 +105,9 @@ def _is_drawn(region: dict[str, Any]) -> bool:
 def _mark(builder: Builder, entry: Entry, reader: str, region: dict[str, Any]) -> None:
     entry.declare_size(region.get("original_width"), region.get("original_height"))
     names = [name for key in region if key.endswith("labels") for name in region[key]]
+    if names and "choices" in region:
+        builder.note(f"the choice {some(region['choices'])} is not kept", mended=True)
+    names = names or region.get("choices", [])[:1]
     if not names and str(region.get("type")).endswith("labels"):
         builder.note("left out a region without a label")
         return
