@@ -10,7 +10,7 @@ from cariesight import InputError, UsageError
 from cariesight.core.boxes import iou
 from cariesight.core.case import Case, LabelSet
 from cariesight.core.findings import Findings
-from cariesight.datasets.fusion import FusionSettings, fuse_images, fuse_labels, fuse_readings
+from cariesight.datasets.fusion import FusionSettings, fuse_images, fuse_labels
 from cariesight.datasets.grouping import Marks, group_by_linkage
 from cariesight.datasets.severity import severity_order
 
@@ -24,6 +24,10 @@ def marked(*boxes, names=None, classes=CLASSES, **columns):
     labels = [classes.index(name) for name in names or ["enamel"] * len(boxes)]
     corners = np.array(boxes, float).reshape(-1, 4)
     return Findings(corners, np.array(labels, np.int64), classes, **columns)
+
+
+def fuse_readings(readings, settings):
+    return fuse_images([readings], settings).findings[0]
 
 
 def panel(*readings):
@@ -147,8 +151,6 @@ def test_only_readers_who_read_the_image_count_against_a_box():
     assert boxes() == {"skipped": 1, "empty": 0}
     assert boxes(keep_rejected=True) == {"skipped": 1, "empty": 0, "rejected": 1}
     assert boxes(min_votes=2) == {"empty": 0}
-    with pytest.raises(InputError, match="fewer than 2 readers"):
-        fuse_readings(found, FusionSettings(min_votes=2))
 
 
 @pytest.mark.parametrize("method", METHODS)

@@ -10,7 +10,7 @@ from scipy.special import ndtr, ndtri
 
 from cariesight.core.boxes import Bools, Floats, Ints, centres, iou, sides
 from cariesight.core.case import Case, LabelSet
-from cariesight.core.errors import InputError, UsageError
+from cariesight.core.errors import UsageError
 from cariesight.core.findings import Findings, Outline
 from cariesight.datasets.grouping import Marks, group_by_linkage, group_by_suppression
 from cariesight.datasets.severity import severity_order
@@ -170,13 +170,6 @@ def fuse_images(images: Sequence[Mapping[str, Findings]], settings: FusionSettin
         outvoted=int((~kept).sum()),
         ties=int((leading[kept].sum(axis=1) > 1).sum()),
     )
-
-
-def fuse_readings(readings: Mapping[str, Findings], settings: FusionSettings) -> Findings:
-    """One image's fused boxes, with their votes. For many images `fuse_images` is far faster."""
-    if reason := settings.why_left_out(Case("", readings)):
-        raise InputError(f"An image that was {reason} cannot be fused.")
-    return fuse_images([readings], settings).findings[0]
 
 
 def as_fused(cases: Sequence[Case], fusion: Fusion) -> list[Case]:
