@@ -16,7 +16,6 @@ from cariesight.core.card import ModelCard, Split
 from cariesight.core.errors import InputError, UsageError, first_problem
 from cariesight.core.files import write_atomically
 from cariesight.core.findings import Findings
-from cariesight.evaluation.thresholds import best_f1_thresholds
 from cariesight.nets.contract import Network
 from cariesight.runtime.bundle import CARD, Bundle
 from cariesight.runtime.model import Model
@@ -165,8 +164,9 @@ def _measured_card(
 ) -> ModelCard:
     """Thresholds come from the validation images; the test images only report."""
     on_validation = measuring.predict(model, validation)
-    table = measuring.matched(validation, on_validation, recipe.ious[0])
-    thresholds = {label: round(value, 3) for label, value in best_f1_thresholds(table).items()}
+    thresholds, source = measuring.choose_thresholds(
+        model.card, validation, on_validation, recipe.ious[0]
+    )
     parts: dict[Split, tuple[Sequence[Example], list[Findings]]] = {
         "test": (test, measuring.predict(model, test)),
         "validation": (validation, on_validation),
@@ -177,7 +177,6 @@ def _measured_card(
         if part[0]
         for iou in recipe.ious
     )
-    source = f"best F1 at IoU {recipe.ious[0]:g} on {len(validation)} validation images"
     return model.card.model_copy(
         update={"thresholds": thresholds, "thresholds_from": source, "measurements": measurements}
     )
