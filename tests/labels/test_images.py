@@ -83,18 +83,9 @@ def test_other_sizes(tmp_path, actual, bbox, box, word):
     assert (labels.cases[0].path is None) == (word == "not used")
 
 
-def test_no_image_is_opened_without_cause(tmp_path, monkeypatch):
-    picture(tmp_path / "a.png")
-    monkeypatch.setattr("cariesight.imaging.reading.read_geometry", pytest.fail)
-    truth = read_labels(write(tmp_path / "l.json", coco({"a.png": []})), check_sizes=False)
-    other = write(tmp_path / "m.json", coco({"a.png": [[1, 2, 3, 4]]}))
-    predicted = read_labels(other, like=truth, check_sizes=False)
-    assert contents(predicted) == {"a.png": [("caries", 1, 2, 4, 6)]}
-
-
 def test_shares_are_of_the_upright_image_whatever_the_truth_declares(tmp_path):
     picture(tmp_path / "set/a.png", orientation=6)
-    truth = read_labels(write(tmp_path / "set/l.json", coco({"a.png": []})), check_sizes=False)
+    truth = read_labels(write(tmp_path / "set/l.json", coco({"a.png": []})))
     write(tmp_path / "runs/model/a.txt", "0 .5 .5 .1 .2 .9")
     predicted = read_labels(tmp_path / "runs/model", like=truth)
     assert list(contents(predicted).values()) == [[("caries", 45, 80, 55, 120)]]

@@ -49,6 +49,25 @@ def values(result, *metrics):
     return pytest.approx([result["mean"][metric]["value"] for metric in metrics])
 
 
+@pytest.mark.parametrize("form", ["detect", "results list", "coco elsewhere"])
+@pytest.mark.parametrize("job", ["evaluate", "study"])
+def test_a_truth_that_ignores_exif_rotation_is_mended(tmp_path, form, job):
+    exif = PIL.Image.Exif()
+    exif[0x0112] = 6
+    truth = write_coco(tmp_path / "set/truth.json", {"a.jpg": [("caries", (10, 20, 30, 50))]})
+    PIL.Image.new("L", SIZE).save(tmp_path / "set/a.jpg", exif=exif)
+    found = tmp_path / "runs/found.json"
+    write_coco(found, {"a.jpg": [("caries", (10, 20, 30, 50), 0.9)]})
+    if form == "results list":
+        found.write_text(json.dumps(json.loads(found.read_text())["annotations"]))
+    if form == "detect":
+        upright = SIZE[1] - 50, 10, SIZE[1] - 20, 30
+        write_detections(found, {"a.jpg": [("caries", upright, 0.9)]})
+    result = getattr(cariesight, job)(truth, found, iou=0.99)
+    scores = result if job == "evaluate" else result.raters["found"].scores
+    assert scores.mean["ap"].value == 1
+
+
 def test_the_json(evaluate, model):
     result = evaluate(model)
     protocol = result["protocol"]

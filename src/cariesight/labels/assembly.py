@@ -2,10 +2,11 @@
 
 from collections import Counter
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 
-from cariesight.core.boxes import Ints
+from cariesight.core.boxes import Floats, Ints
 from cariesight.core.case import Case, LabelSet, Note
 from cariesight.core.errors import InputError, UsageError
 from cariesight.core.findings import Findings
@@ -20,7 +21,7 @@ from cariesight.labels.names import some, subset_in
 from cariesight.labels.numbering import NumberedLabelSet
 
 
-def assemble(builder: Builder, *, readers_from_classes: bool, check_sizes: bool) -> LabelSet:
+def assemble(builder: Builder, readers_from_classes: bool) -> LabelSet:
     entries = list(builder.entries.values())
     if not entries:
         raise InputError(f"{builder.source} lists no images.")
@@ -40,7 +41,7 @@ def assemble(builder: Builder, *, readers_from_classes: bool, check_sizes: bool)
         votes=np.array(builder.votes, np.int64),
         ignored=np.array(builder.ignored, np.bool_),
     )
-    lost = _settle_frames(builder, entries, owners, marks, check_sizes)
+    lost = _settle_frames(builder, entries, owners, marks)
     sizes = np.array([entry.size or (np.inf, np.inf) for entry in entries], np.float64)
     scored = ~np.isnan(builder.scores)
     keep, notes = mending.fit_frames(boxes, sizes[owners], scored, builder.places)
@@ -56,7 +57,9 @@ def assemble(builder: Builder, *, readers_from_classes: bool, check_sizes: bool)
         tuple(dict.fromkeys(filter(None, builder.credits))),
         listed_classes=marks.classes,
         category_names=builder.category_names,
-        image_ids=frozenset(case.source_id for case in kept if case.source_id is not None),
+        image_warps={
+            entry.source_id: entry.warp for entry in entries if entry.source_id is not None
+        },
     )
 
 
@@ -103,7 +106,7 @@ def _keep_subsets_apart(builder: Builder, entries: list[Entry]) -> None:
 
 
 def _settle_frames(
-    builder: Builder, entries: list[Entry], owners: Ints, marks: Findings, check_sizes: bool
+    builder: Builder, entries: list[Entry], owners: Ints, marks: Findings
 ) -> set[Entry]:
     """Give each image its size and move its marks into it. Returns the images that cannot be."""
     twins: list[Case | None] = [None] * len(entries)
@@ -118,18 +121,19 @@ def _settle_frames(
     lost = []
     for entry, twin in zip(entries, twins, strict=True):
         rows = order[starts[entry.number] : starts[entry.number + 1]]
-        known = twin.size if twin else None
-        is_doubtful = entry.size and (check_sizes or known not in (None, entry.size))
-        # The file before the twin, whose declared size may be the one before an EXIF turn.
-        if entry.size is None and (file := entry.path or (twin and twin.path)):
+        declared, file = entry.size, entry.path or (twin and twin.path)
+        is_checked = twin and twin.path == file and twin.size == declared
+        if declared is None and file:
             entry.size = settle(file, None, marks.boxes[rows]).size
-        entry.size = entry.size or known
+        entry.size = entry.size or (twin.size if twin else None)
         if entry.relative and entry.size:
             _move(builder, marks, rows, Warp.crop((1, 1), (0, 0, 1, 1), entry.size))
         elif entry.relative and len(rows):
             lost.append(entry)
-        if is_doubtful and entry.path:
-            _compare_with_file(builder, entry, marks, rows)
+        if declared and file and not is_checked:
+            _compare_with_file(builder, entry, file, marks.boxes[rows])
+        if entry.warp:
+            _move(builder, marks, rows, entry.warp)
     problem = "the boxes are shares of the image's size, and {} was not found or is unreadable"
     if lost and not any(entry.size for entry in entries):
         raise InputError(
@@ -140,16 +144,13 @@ def _settle_frames(
     return set(lost)
 
 
-def _compare_with_file(builder: Builder, entry: Entry, marks: Findings, rows: Ints) -> None:
-    assert entry.path is not None
-    frame = settle(entry.path, entry.size, marks.boxes[rows])
-    entry.size = frame.size
+def _compare_with_file(builder: Builder, entry: Entry, file: Path, boxes: Floats) -> None:
+    frame = settle(file, entry.size, boxes)
+    entry.size, entry.warp = frame.size, frame.warp
     if frame.problem:
         builder.notes.append(Note(entry.where, f"{entry.name} {frame.problem}", frame.fits))
     if not frame.fits:
         entry.path = None
-    if frame.warp:
-        _move(builder, marks, rows, frame.warp)
 
 
 def _move(builder: Builder, marks: Findings, rows: Ints, warp: Warp) -> None:

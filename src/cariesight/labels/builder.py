@@ -14,6 +14,7 @@ from cariesight.core.boxes import Size, hull
 from cariesight.core.case import LabelSet, Note
 from cariesight.core.errors import InputError
 from cariesight.core.findings import Outline
+from cariesight.core.warp import Warp
 from cariesight.labels.mending import MAX_COORDINATE
 from cariesight.labels.names import class_key, is_label_folder
 from cariesight.labels.pseudonyms import pseudonym
@@ -35,6 +36,8 @@ class Entry:
     source_id: Id | None = None
     relative: bool = False
     """Its coordinates are shares of the width and height, not pixels."""
+    warp: Warp | None = None
+    """From the frame of its coordinates to the upright image, where they differ."""
     readers: set[str] = field(default_factory=set)
     rejected_by: set[str] = field(default_factory=set)
 

@@ -123,7 +123,7 @@ def _check_sizes_agree(case: Case, other: Case) -> None:
     if case.size and other.size and case.size != other.size:
         raise InputError(
             "{} has the size {} x {} in one file and {} x {} in another, so its boxes cannot be "
-            "compared. `cariesight convert` checks a file against its images, and mends it.".format(
+            "compared. Give the images with --images, so that each file is fitted to them.".format(
                 other.name, *other.size, *case.size
             )
         )

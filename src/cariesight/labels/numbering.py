@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from cariesight.core.case import LabelSet
+from cariesight.core.warp import Warp
 
 
 @dataclass(frozen=True, slots=True, eq=False, kw_only=True)
@@ -12,5 +13,6 @@ class NumberedLabelSet(LabelSet):
 
     listed_classes: tuple[str, ...]
     category_names: Mapping[int | str, str]
-    """By COCO id. Empty for other formats, as is `image_ids`."""
-    image_ids: frozenset[int | str]
+    """By COCO id. Empty for other formats, as is `image_warps`."""
+    image_warps: Mapping[int | str, Warp | None]
+    """For each COCO id, how the image's boxes were turned or scaled to fit its file."""

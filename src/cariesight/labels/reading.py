@@ -19,7 +19,6 @@ def read_labels(
     images: Path | None = None,
     readers_from_classes: bool = False,
     like: LabelSet | None = None,
-    check_sizes: bool = True,
 ) -> LabelSet:
     """Read a label file or an export's folder, whose format is recognised from its content.
 
@@ -28,8 +27,6 @@ def read_labels(
         readers_from_classes: Each class is really a reader, who saw every image and marked caries.
         like: Labels of the same images. They give a COCO results list its ids, and formats that
             store shares of the image's size their sizes.
-        check_sizes: Compare each declared size with the image's header. Without this, an image
-            is opened only if no size is declared, or one that differs from that in `like`.
 
     A file that names no reader gets one named after it. What was mended or left out is in the
     set's `notes`; what cannot be understood is an InputError that names the file and the entry.
@@ -42,10 +39,7 @@ def read_labels(
     for each in builders:
         each.notes, builder.notes = builder.notes, []
         read_source(each)
-    sets = [
-        assemble(each, readers_from_classes=readers_from_classes, check_sizes=check_sizes)
-        for each in builders or [builder]
-    ]
+    sets = [assemble(one, readers_from_classes) for one in builders or [builder]]
     if len(sets) == 1 or not _namesakes_differ(sets):
         return join(sets)
     folders = (file.parent.relative_to(path).as_posix() for file in builder.separate_files)

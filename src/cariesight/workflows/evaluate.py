@@ -100,13 +100,11 @@ def evaluate(
     method = Method(
         Protocol() if protocol == "gate" else Protocol(protocol, iou, masks), bootstrap, seed
     )
-    true = load_labels(truth, images=images, classes=classes, patients=patients, check_sizes=False)
+    true = load_labels(truth, images=images, classes=classes, patients=patients)
     _require_one_reading(true, "The truth", "`cariesight fuse` joins them into one")
 
     def load_predictions() -> LabelSet:
-        labels = load_labels(
-            predictions, images=images, classes=classes, like=true, check_sizes=False
-        )
+        labels = load_labels(predictions, images=images, classes=classes, like=true)
         _require_one_reading(labels, "The predictions", "`cariesight study` scores each")
         return labels
 

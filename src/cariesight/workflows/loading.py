@@ -25,13 +25,11 @@ def load_labels(
     patients: str | None = None,
     readers_from_classes: bool = False,
     like: LabelSet | None = None,
-    check_sizes: bool = True,
 ) -> LabelSet:
     """Read labels, map their classes, add patients, and log what was mended or left out.
 
     `classes` is for `ClassMap.parse` and `patients` for `with_patients`; the other arguments are
-    those of `read_labels`. A workflow that needs no pixels passes `check_sizes=False`, and then
-    opens no image without cause.
+    those of `read_labels`.
     """
     class_map = ClassMap.parse(classes) if classes else None
     if isinstance(source, LabelSet):
@@ -43,7 +41,6 @@ def load_labels(
             images=None if images is None else Path(images),
             readers_from_classes=readers_from_classes,
             like=like,
-            check_sizes=check_sizes,
         )
     if class_map:
         labels = class_map.apply(labels)

@@ -110,15 +110,10 @@ def _load(
 ) -> LabelSet:
     if by_class and not isinstance(source, LabelSet):
         folder = None if images is None else Path(images)
-        plain = read_labels(Path(source), images=folder, like=like, check_sizes=False)
+        plain = read_labels(Path(source), images=folder, like=like)
         by_class = len(plain.classes) > 1 and bool(marks_of(plain)) and not _models(plain, ())
     return load_labels(
-        source,
-        images=images,
-        classes=classes,
-        readers_from_classes=by_class,
-        like=like,
-        check_sizes=False,
+        source, images=images, classes=classes, readers_from_classes=by_class, like=like
     )
 
 

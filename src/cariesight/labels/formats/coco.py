@@ -39,7 +39,7 @@ def read(builder: Builder, document: dict[str, Any]) -> None:
 
 
 def read_results(builder: Builder, detections: list[dict[str, Any]]) -> None:
-    """A results list covers every image of the truth, and speaks only in the truth's ids."""
+    """A results list covers every image of the truth, and speaks in its ids and its frames."""
     file, truth = builder.at, builder.like
     has_ids = isinstance(truth, NumberedLabelSet) and truth.category_names
     if truth is None or (detections and not has_ids):
@@ -52,13 +52,17 @@ def read_results(builder: Builder, detections: list[dict[str, Any]]) -> None:
         raise ValueError("the truth is several files whose image ids repeat. Give only one of them")
     entries: dict[Id | None, Entry | None] = {}
     labels: dict[Id, int] = {}
+    warps = truth.image_warps if isinstance(truth, NumberedLabelSet) else {}
     if isinstance(truth, NumberedLabelSet):
-        entries = dict.fromkeys(truth.image_ids)  # Those that stay None were excluded since.
+        entries = dict.fromkeys(warps)  # Those that stay None were excluded since.
         labels = {key: builder.label(name) for key, name in truth.category_names.items()}
     builder.folder = ""
     for case in truth.cases:
         entry = builder.image(case.name, *case.size or (), patient=case.patient)
         entry.path, entry.source_id = case.path, case.source_id
+        if case.source_id is not None and (warp := warps.get(case.source_id)):
+            entry.warp = warp
+            builder.note(f"the boxes on {case.name} were moved as the truth's were", mended=True)
         entry.readers.add(builder.reader)
         entries[case.source_id] = entry
         entries.setdefault(without_suffix(case.name.rpartition("/")[2]), entry)
