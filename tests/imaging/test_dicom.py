@@ -11,7 +11,7 @@ from pydicom.pixels import apply_windowing
 
 from cariesight.core.errors import InputError
 from cariesight.imaging.quiet import quietly
-from cariesight.imaging.reading import read_image, read_patient_id, read_size, read_stored_size
+from cariesight.imaging.reading import read_geometry, read_image, read_patient_id, read_size
 from tests.imaging.dicoms import dataset_of, dicom, lut, written
 from tests.imaging.pictures import blocky_12_bit_jpeg, difference, photo, radiograph, saved
 
@@ -205,7 +205,7 @@ def test_patient_orientation(tmp_path, directions, stored):
     (path := tmp_path / "a.dcm").write_bytes(dicom(stored, PatientOrientation=directions))
     assert np.array_equal(read_image(path).pixels, GREY)
     assert read_image(path).size == read_size(path) == (80, 48)
-    assert read_stored_size(path) == stored.shape[::-1]
+    assert read_geometry(path)[0] == stored.shape[::-1]
 
 
 def test_field_of_view_flip_is_not_applied_a_second_time():

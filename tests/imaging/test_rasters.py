@@ -6,7 +6,7 @@ import PIL.Image
 import pytest
 
 from cariesight.core.errors import InputError
-from cariesight.imaging.reading import read_image, read_size, read_stored_size
+from cariesight.imaging.reading import read_geometry, read_image, read_size
 from tests.imaging.pictures import deep_png, difference, photo, radiograph, saved, tiff
 
 GREY = radiograph()
@@ -166,7 +166,7 @@ def test_exif_orientation_for_a_path_bytes_and_a_pillow_image(tmp_path, orientat
         assert image.size == (80, 48)
         assert difference(image.pixels, GREY) < 0.1
     assert read_size(path) == (80, 48)
-    assert read_stored_size(path) == stored.shape[::-1]
+    assert read_geometry(path)[0] == stored.shape[::-1]
 
 
 @pytest.mark.parametrize("format_name", ["JPEG", "PNG"])

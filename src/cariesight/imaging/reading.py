@@ -8,6 +8,7 @@ import os
 import stat
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import BinaryIO, TypeAlias
 
 import numpy as np
@@ -20,7 +21,7 @@ from cariesight.imaging.limits import check_length
 from cariesight.imaging.orientation import Orientation
 from cariesight.imaging.quiet import quietly
 from cariesight.imaging.rasters import decode_raster, from_pillow, raster_geometry
-from cariesight.imaging.samples import Samples, as_pixels
+from cariesight.imaging.samples import Samples, as_pixels, without_glare
 from cariesight.imaging.signatures import HEAD_LENGTH, is_dicom
 
 PathLike: TypeAlias = str | os.PathLike[str]
@@ -33,6 +34,11 @@ def read_image(source: ImageSource, *, min_side: int | None = None) -> Image:
     With `min_side`, a large JPEG is decoded at 1/2, 1/4 or 1/8 of its size, as long as its longer
     side stays at least that long.
     """
+    image = _decoded(source, min_side)
+    return replace(image, pixels=without_glare(image.pixels))
+
+
+def _decoded(source: ImageSource, min_side: int | None) -> Image:
     if isinstance(source, np.ndarray):
         pixels = as_pixels(source)
         return Image(pixels, (pixels.shape[1], pixels.shape[0]))
@@ -47,20 +53,15 @@ def read_image(source: ImageSource, *, min_side: int | None = None) -> Image:
         return decode_raster(file, min_side)
 
 
-def read_size(path: PathLike) -> Size:
+def read_size(source: PathLike | bytes) -> Size:
     """The upright size, from the header alone."""
-    stored, orientation = read_geometry(path)
+    stored, orientation = read_geometry(source)
     return orientation.upright_size(stored)
 
 
-def read_stored_size(path: PathLike) -> Size:
-    """The size as a program that ignores EXIF and DICOM orientation sees it."""
-    return read_geometry(path)[0]
-
-
-def read_geometry(path: PathLike) -> tuple[Size, Orientation]:
+def read_geometry(source: PathLike | bytes) -> tuple[Size, Orientation]:
     """The stored size, and the steps by which `read_image` turns the pixels upright."""
-    with _opened(path) as file, _decoding():
+    with _opened(source) as file, _decoding():
         if _holds_dicom(file):
             from cariesight.imaging.dicom.files import dicom_geometry
 

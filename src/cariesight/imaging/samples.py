@@ -13,7 +13,9 @@ Samples: TypeAlias = NDArray[Any]
 
 # Lossy codecs leave the channels of a grey picture this many of 255 levels apart.
 _GREY_TOLERANCE = 3
-_COLOUR_PROBES_PER_SIDE = 128
+_PROBES_PER_SIDE = 128
+_FEWEST_PROBES = 1000
+_DEEP_WHITE = 0xFF00
 
 
 def as_pixels(samples: Samples) -> Pixels:
@@ -37,6 +39,18 @@ def stretched(samples: Samples, low: float, high: float, top: int) -> Pixels:
     np.rint(levels.clip(0, top, out=levels), out=levels)
     pixels: Pixels = levels.astype(np.min_scalar_type(top))
     return pixels
+
+
+def without_glare(pixels: Pixels) -> Pixels:
+    """Dim a border or label drawn in 16-bit white on 10- to 14-bit data, which it would drown."""
+    if pixels.dtype == np.uint8 or pixels.max() < _DEEP_WHITE:
+        return pixels
+    probes = _probes(pixels)
+    probes = probes[probes < _DEEP_WHITE]
+    # Not the maximum, since the label's smoothed edges take every level up to white.
+    if probes.size < _FEWEST_PROBES or not 255 < (top := int(np.percentile(probes, 99))) < 2**14:
+        return pixels
+    return np.minimum(pixels, np.uint16(2 ** top.bit_length() - 1))
 
 
 def check_samples(samples: Samples) -> None:
@@ -86,7 +100,11 @@ def _colour_levels(samples: Samples) -> Pixels:
 
 
 def _is_grey(colour: Pixels) -> bool:
-    """Judged on a grid of pixels, so that the cost does not grow with the picture."""
-    down, across = (max(1, side // _COLOUR_PROBES_PER_SIDE) for side in colour.shape[:2])
-    probes = colour[::down, ::across].transpose(2, 0, 1).copy()
-    return bool(np.ptp(probes, axis=0).max() <= _GREY_TOLERANCE)
+    channels = _probes(colour).transpose(2, 0, 1).copy()
+    return bool(np.ptp(channels, axis=0).max() <= _GREY_TOLERANCE)
+
+
+def _probes(pixels: Pixels) -> Pixels:
+    """A grid of pixels, so that the cost of a judgement does not grow with the picture."""
+    down, across = (max(1, side // _PROBES_PER_SIDE) for side in pixels.shape[:2])
+    return pixels[::down, ::across]
