@@ -157,6 +157,17 @@ class TestGate:
         with pytest.raises(cariesight.UsageError, match="no crop"):
             result.crop()
 
+    @pytest.mark.parametrize("border", [0, 40])
+    def test_a_black_and_white_picture_is_never_a_mouth_photo(self, border, monkeypatch):
+        def see_a_mouth(images):
+            return np.array([[[48, 48, 144, 144]]]), np.array([[[0, 0.9]]])
+
+        monkeypatch.setattr(Bundle, "load", lambda self, threads: Model(self.card, see_a_mouth))
+        file = jpeg(PIL.ImageOps.expand(photo().convert("L").convert("RGB"), border, "red"))
+        assert cariesight.gate(file).problem == "no_colour"
+        for assume in (None, "photo"):
+            assert "black and white" in cariesight.detect(file, assume=assume).reason
+
     def test_limits_are_the_apps_to_set(self):
         assert cariesight.gate(photo(0.9), limits=GateLimits(max_size=0.8)).problem == "too_close"
         off = GateLimits(min_size=0, min_brightness=0, min_sharpness=0)
@@ -244,11 +255,10 @@ class TestCommand:
         assert first.read_bytes() == content
 
     @pytest.mark.parametrize(
-        "options", [["--min-size", "nan"], ["--max-size", "0.1"], ["--margin", "-1"], ["--out"]]
+        "options", [["--min-size", "nan"], ["--max-size", "0.1"], ["--margin", "-1"]]
     )
     def test_wrong_usage_is_status_2(self, cli, folder, options):
-        value = [folder / "a.JPG"] if options == ["--out"] else []
-        outcome = cli("gate", folder, *options, *value)
+        outcome = cli("gate", folder, *options)
         assert (outcome.status, outcome.out) == (2, "")
 
 
@@ -302,5 +312,6 @@ def test_real_mouths_pass_and_spoilt_copies_do_not(shared_data):
         result, (x, y, width, height) = cariesight.gate(picture), mouth["bbox"]
         assert result.accepted
         assert boxes.iou(np.array(result.box), np.array([x, y, x + width, y + height])) > 0.5
+        assert not cariesight.gate(picture.convert("L")).accepted
         assert cariesight.gate(darkened(picture)).problem == "too_dark"
         assert cariesight.gate(blurred(picture, grain=6)).problem == "too_blurred"

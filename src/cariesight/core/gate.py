@@ -19,6 +19,7 @@ Problem: TypeAlias = Literal[
     "too_close",
     "too_small",
     "too_dark",
+    "no_colour",
     "too_blurred",
 ]
 

@@ -1,4 +1,4 @@
-"""How large, bright and sharp a part of a picture is."""
+"""How large, bright, sharp and colourful a part of a picture is."""
 
 import numpy as np
 import PIL.Image
@@ -15,25 +15,43 @@ _NARROWEST = 16
 _LONG_STEP = 4
 # Teeth are the brightest twentieth of their box, however dark the open mouth between them.
 _TEETH_PERCENTILE = 95
+# In a quarter of the box, the channels must lie this share of the teeth's brightness apart.
+_COLOURED_PERCENTILE = 75
+_LEAST_COLOUR = 0.04
 
 
 def measure(image: Image, box: Box) -> Quality:
-    extent = boxes.sides(np.array(box))
-    target = np.maximum(np.rint(extent * MEASURED_SIDE / extent.max()), _NARROWEST).astype(int)
-    picture = viewable(image).convert("L")
-    window = boxes.clip(np.array(box) * np.tile(image.pixel_scale, 2), (0, 0, *picture.size))
-    picture = picture.resize(target.tolist(), PIL.Image.Resampling.BILINEAR, boxes.as_box(window))
-    grey = np.asarray(picture) / 255
-    noise = _noise(grey)
+    grey = np.asarray(_scaled(viewable(image).convert("L"), image, box)) / 255
     return Quality(
-        size=round(float((extent / image.size).max()), 3),
+        size=round(float((boxes.sides(np.array(box)) / image.size).max()), 3),
         brightness=round(float(np.percentile(grey, _TEETH_PERCENTILE)), 3),
-        # A shaking hand blurs only the edges across its path, so the worse direction counts.
-        sharpness=round(min(_sharpness(grey, noise), _sharpness(grey.T, noise)), 3),
+        sharpness=round(sharpness(grey), 3),
     )
 
 
-def _sharpness(grey: Floats, noise: float) -> float:
+def has_colour(image: Image, box: Box) -> bool:
+    """Only the box counts, since a grey picture may have a coloured frame or caption."""
+    if image.is_grey:
+        return False
+    colours = np.asarray(_scaled(viewable(image), image, box))
+    spread = np.percentile(np.ptp(colours, axis=2), _COLOURED_PERCENTILE)
+    return bool(spread > _LEAST_COLOUR * np.percentile(colours, _TEETH_PERCENTILE))
+
+
+def sharpness(grey: Floats) -> float:
+    """A shaking hand blurs only the edges across its path, so the worse direction counts."""
+    noise = _noise(grey)
+    return min(_sharpness_of_rows(grey, noise), _sharpness_of_rows(grey.T, noise))
+
+
+def _scaled(picture: PIL.Image.Image, image: Image, box: Box) -> PIL.Image.Image:
+    extent = boxes.sides(np.array(box))
+    target = np.maximum(np.rint(extent * MEASURED_SIDE / extent.max()), _NARROWEST).astype(int)
+    window = boxes.clip(np.array(box) * np.tile(image.pixel_scale, 2), (0, 0, *picture.size))
+    return picture.resize(target.tolist(), PIL.Image.Resampling.BILINEAR, boxes.as_box(window))
+
+
+def _sharpness_of_rows(grey: Floats, noise: float) -> float:
     """The change along the rows over one pixel, as a share of that over four.
 
     That is 0.25 on a smooth slope and about 0.7 at a clean edge, whatever the contrast.

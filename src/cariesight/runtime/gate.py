@@ -9,7 +9,7 @@ from cariesight.core import boxes
 from cariesight.core.boxes import Box
 from cariesight.core.gate import GateLimits, Problem, Quality
 from cariesight.core.image import Image
-from cariesight.imaging.quality import MEASURED_SIDE, measure
+from cariesight.imaging.quality import MEASURED_SIDE, has_colour, measure
 from cariesight.runtime.locating import Location
 from cariesight.runtime.picture import Picture
 
@@ -32,6 +32,8 @@ _REASONS: dict[Problem, str] = {
     "not a thumbnail or preview.",
     "too_dark": "The photo is too dark. Face a window or a lamp, or turn on the flash, and take "
     "it again.",
+    "no_colour": "The picture is black and white, and decay is told by its colour. Use a colour "
+    "photo, without a filter.",
     "too_blurred": "The photo is too blurred. Wipe the lens, hold the camera still, tap on your "
     "teeth to focus, and take it again.",
 }
@@ -52,13 +54,15 @@ class Verdict:
 
 
 def judge_mouth(picture: Picture, box: Box, limits: GateLimits) -> Verdict:
-    quality = measure(picture.showing(box, _PIXELS_TO_MEASURE), box)
+    image = picture.showing(box, _PIXELS_TO_MEASURE)
+    quality = measure(image, box)
     # Causes come before their effects: small or dark teeth also measure as blurred.
     faults: dict[Problem, bool] = {
         "too_far": quality.size < limits.min_size,
         "too_close": quality.size > limits.max_size,
         "too_small": boxes.sides(np.array(box)).max() < _FEWEST_PIXELS,
         "too_dark": quality.brightness < limits.min_brightness,
+        "no_colour": not has_colour(image, box),
         "too_blurred": quality.sharpness < limits.min_sharpness,
     }
     return Verdict(next((problem for problem, found in faults.items() if found), None), quality)
