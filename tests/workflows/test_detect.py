@@ -7,6 +7,8 @@ import shutil
 
 import numpy as np
 import PIL.Image
+import PIL.ImageDraw
+import PIL.ImageFilter
 import PIL.ImageOps
 import pytest
 
@@ -75,8 +77,9 @@ def test_a_path_bytes_and_arrays_give_the_same_result(tmp_path, picture):
         (lambda p: PIL.ImageOps.scale(p, 0.5), 0.5, 0),
         (lambda p: PIL.ImageOps.scale(p, 2), 2, 0),
         (lambda p: np.asarray(p).astype(np.uint16) * 16, 1, 0),
+        (lambda p: np.pad(np.asarray(p).astype(np.uint16) * 16, 50, constant_values=65535), 1, 50),
     ],
-    ids=["black border", "white border", "half", "double", "12 bits"],
+    ids=["black border", "white border", "half", "double", "12 bits", "12 bits in 16-bit white"],
 )
 def test_nearly_the_same_findings(picture, change, scale, shift):
     expected = clear_findings(cariesight.detect(picture)) * scale + shift
@@ -111,6 +114,36 @@ def test_nothing_blank_or_non_dental_is_analysed(picture):
 def test_a_thumbnail_is_too_small_to_pass_for_healthy(picture):
     result = cariesight.detect(PIL.ImageOps.scale(picture, 0.1))
     assert (result.status, result.findings) == ("rejected", None)
+
+
+def painted(picture, shares, level):
+    copy = picture.copy()
+    PIL.ImageDraw.Draw(copy).rectangle((np.tile(copy.size, 2) * shares).tolist(), level)
+    return copy
+
+
+@pytest.mark.parametrize(
+    ("spoil", "cause"),
+    [
+        (lambda p: painted(p, (0, 0.68, 1, 1), 128), "cut off"),
+        (lambda p: painted(p, (0.6, 0, 1, 1), 0), "cut off"),
+        (lambda p: p.crop((0, 0, p.width * 0.6, p.height)), "cut off"),
+        (lambda p: painted(p, (0, 0.52, 1, 0.55), 0), "blank"),
+        (lambda p: painted(p, (0.3, 0.45, 0.45, 0.65), 128), "blank"),
+        (lambda p: p.filter(PIL.ImageFilter.GaussianBlur(p.width / 120)), "blurred"),
+    ],
+)
+def test_hidden_teeth_do_not_pass_for_sound_ones(picture, spoil, cause):
+    result = cariesight.detect(spoil(picture))
+    assert (result.status, result.kind, result.findings) == ("rejected", "panoramic", None)
+    assert cause in result.reason
+    assert cariesight.detect(spoil(picture), assume="panoramic").status == "analysed"
+
+
+def test_strong_contrast_and_a_tight_crop_are_no_faults(picture, phantom):
+    tight = picture.crop(tuple(np.add(phantom.region, (-15, -15, 15, 15))))
+    for usual in (picture.point(lambda level: (level - 50) * 1.5), PIL.ImageOps.expand(tight, 80)):
+        assert cariesight.detect(usual).status == "analysed"
 
 
 def test_a_bitewing_is_named_and_rejected_unless_assumed_away():
@@ -176,6 +209,19 @@ def test_a_long_list_is_read_only_a_little_ahead(folder):
 def test_wrong_usage_is_status_2(cli, folder, options):
     outcome = cli("detect", folder, *options)
     assert (outcome.status, outcome.out) == (2, "")
+
+
+@pytest.mark.parametrize("out", ["a.JPG", "a.JPG/below"])
+@pytest.mark.parametrize("command", ["detect", "gate", "demo"])
+def test_an_out_that_is_no_folder_is_wrong_usage(cli, folder, command, out):
+    outcome = cli(command, *([] if command == "demo" else [folder]), "--out", folder / out)
+    assert (outcome.status, outcome.out) == (2, "")
+    assert "--out" in outcome.err
+
+
+def test_the_users_images_in_the_out_folder_are_analysed_and_overlays_are_not(folder):
+    for _ in range(2):
+        assert len(list(cariesight.detect_all(folder, out=folder / "later"))) == 4
 
 
 def test_an_empty_folder_is_no_success(cli, tmp_path):

@@ -4,23 +4,25 @@ import hashlib
 import os
 import threading
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import partial
-from typing import get_args
 
 import numpy as np
 
 from cariesight.core import boxes
 from cariesight.core.boxes import Box, Floats
 from cariesight.core.card import DentalKind
-from cariesight.core.errors import InputError, UsageError
+from cariesight.core.errors import InputError
 from cariesight.core.gate import DEFAULT_LIMITS, GateLimits, GateResult
 from cariesight.core.image import Image
 from cariesight.core.result import Finding, Result
+from cariesight.imaging.prepare import Scene
 from cariesight.imaging.reading import ImageSource, read_size
 from cariesight.runtime.bundle import Bundle
 from cariesight.runtime.gate import GATE_SIDE, explain_absence, judge_mouth
 from cariesight.runtime.locating import Location, locate
 from cariesight.runtime.model import Model
+from cariesight.runtime.panoramic import panoramic_fault
 from cariesight.runtime.picture import Picture, full_crop
 
 # A radiograph is never reduced below this, so that any usual one is decoded whole.
@@ -80,12 +82,12 @@ class Pipeline:
             picture = Picture(source, GATE_SIDE)
         except InputError as error:
             return unreadable(name, error)
-        size, location = picture.image.size, self.locate(picture.image)
+        size, location = picture.image.size, self._locate(picture.image)
         if location and location.kind == "photo":
             verdict = judge_mouth(picture, location.scene.region, limits)
-            box = _rounded(np.array(location.scene.region))
+            box = _rounded(location.scene.region)
         else:
-            verdict, box = explain_absence(picture.image, location, limits, self.locate), None
+            verdict, box = explain_absence(picture.image, location, limits, self._locate), None
         return GateResult(
             image=name,
             score=round(location.scores.get("photo", 0.0), 4) if location else 0.0,
@@ -102,55 +104,62 @@ class Pipeline:
         self, picture: Picture, name: str, threshold: float | None, assume: DentalKind | None
     ) -> Result:
         width, height = picture.image.size
-        result = partial(Result, image=name, width=width, height=height)
-        location = self.locate(picture.image, assume)
-        located_by = tuple(bundle.card.id for bundle in self._locators)
+        models = tuple(bundle.card.id for bundle in self._locators)
+        result = partial(Result, image=name, width=width, height=height, models=models)
+        location = self._locate(picture.image, assume)
         if location is None or location.kind == "other":
             reason = self._why_unrecognised(picture.image, location)
-            return result(status="rejected", kind="other", reason=reason, models=located_by)
+            return result(status="rejected", kind="other", reason=reason)
 
         kind, scene = location.kind, location.scene
-        result = partial(
-            result, kind=kind, region=_rounded(np.array(scene.region)), assumed=bool(assume)
-        )
-        rejected = partial(result, status="rejected", models=located_by)
-        if kind == "photo":
-            verdict = judge_mouth(picture, scene.region, DEFAULT_LIMITS)
-            if verdict.problem:
-                return rejected(reason=verdict.reason)
-        if kind not in self._detectors:
-            return rejected(reason=_NO_MODEL.format(_KINDS[kind]))
-        detector = self._model(self._detectors[kind])
-        preparation = detector.card.preparation
-        seen = scene.grown(preparation.min_share)
-        if kind == "photo":
-            image = picture.showing(boxes.as_box(seen), preparation.span)
-        elif boxes.sides(seen).max() * _MOST_ENLARGEMENT < preparation.span:
-            return rejected(reason=_TOO_SMALL)
-        else:
-            image = picture.showing((0, 0, width, height), self._min_side)
+        result = partial(result, kind=kind, region=_rounded(scene.region), assumed=bool(assume))
+        if reason := self._why_unfit(picture, kind, scene, assumed=bool(assume)):
+            return result(status="rejected", reason=reason)
 
-        found = detector.find(image, scene, threshold)
-        assert found.scores is not None
-        findings = tuple(
-            Finding(label, round(score, 4), _rounded(box))
-            for label, score, box in zip(
-                found.names, found.scores.tolist(), found.boxes, strict=True
-            )
-        )
-        models = (*located_by, detector.card.id)
+        detector = self._model(self._detectors[kind])
+        findings = self._findings(detector, picture, scene, threshold)
+        models += (detector.card.id,)
         return result(status="analysed", findings=findings, teeth=(), models=models)
 
-    def locate(self, image: Image, assume: DentalKind | None = None) -> Location | None:
+    def _locate(self, image: Image, assume: DentalKind | None = None) -> Location | None:
         return locate([self._model(bundle) for bundle in self._locators], image, assume)
 
     def _why_unrecognised(self, image: Image, location: Location | None) -> str | None:
         # Advice on light and focus is no use to someone who exported a radiograph.
         if not image.is_grey:
-            verdict = explain_absence(image, location, DEFAULT_LIMITS, self.locate)
+            verdict = explain_absence(image, location, DEFAULT_LIMITS, self._locate)
             if verdict.problem != "no_mouth":
                 return verdict.reason
         return _NOT_DENTAL if location else _BLANK
+
+    def _why_unfit(
+        self, picture: Picture, kind: DentalKind, scene: Scene, *, assumed: bool
+    ) -> str | None:
+        if kind == "photo" and (why := judge_mouth(picture, scene.region, DEFAULT_LIMITS).reason):
+            return why
+        if kind not in self._detectors:
+            return _NO_MODEL.format(_KINDS[kind])
+        preparation = self._detectors[kind].card.preparation
+        pixels = boxes.sides(scene.grown(preparation.min_share)).max()
+        if kind != "photo" and pixels * _MOST_ENLARGEMENT < preparation.span:
+            return _TOO_SMALL
+        return (
+            panoramic_fault(picture.image, scene) if kind == "panoramic" and not assumed else None
+        )
+
+    def _findings(
+        self, detector: Model, picture: Picture, scene: Scene, threshold: float | None
+    ) -> tuple[Finding, ...]:
+        preparation = detector.card.preparation
+        if detector.card.kind == "photo":
+            seen = boxes.as_box(scene.grown(preparation.min_share))
+            image = picture.showing(seen, preparation.span)
+        else:
+            image = picture.showing((0, 0, *picture.image.size), self._min_side)
+        found = detector.find(image, scene, threshold)
+        assert found.scores is not None
+        scores = [round(score, 4) for score in found.scores.tolist()]
+        return tuple(map(Finding, found.names, scores, map(_rounded, found.boxes)))
 
     def _model(self, bundle: Bundle) -> Model:
         """Loaded on first use, so that one image waits only for the models that it needs."""
@@ -158,13 +167,6 @@ class Pipeline:
             if bundle not in self._models:
                 self._models[bundle] = bundle.load(self._threads)
             return self._models[bundle]
-
-
-def check_options(threshold: float | None, assume: str | None) -> None:
-    if threshold is not None and not 0 <= threshold <= 1:
-        raise UsageError(f"The threshold is a score from 0 to 1, not {threshold:g}.")
-    if assume not in (None, *get_args(DentalKind)):
-        raise UsageError(f"The kind to assume is one of: {', '.join(get_args(DentalKind))}.")
 
 
 def unreadable(name: str, error: InputError) -> GateResult:
@@ -177,14 +179,12 @@ def _sentence(error: InputError) -> str:
 
 
 def _is_camera_sized(source: ImageSource) -> bool:
-    if not isinstance(source, str | os.PathLike | bytes):
-        return False
-    try:
-        return max(read_size(source)) >= _CAMERA_SIDE  # type: ignore[arg-type]
-    except InputError:
-        return False  # Decoding it will name the cause.
+    with suppress(InputError):  # Decoding it will name the cause.
+        if isinstance(source, str | os.PathLike | bytes):
+            return max(read_size(source)) >= _CAMERA_SIDE
+    return False
 
 
-def _rounded(box: Floats) -> Box:
+def _rounded(box: Box | Floats) -> Box:
     # Adding zero turns -0.0 into 0.0.
-    return boxes.as_box(box.round(1) + 0.0)
+    return boxes.as_box(np.round(box, 1) + 0.0)

@@ -9,7 +9,7 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import TypeAlias, TypeVar
 
-from cariesight.core.errors import InputError
+from cariesight.core.errors import InputError, UsageError
 from cariesight.imaging.discovery import find_images
 from cariesight.imaging.reading import ImageSource, PathLike
 from cariesight.runtime.bundle import Bundle
@@ -26,11 +26,11 @@ _MOST_WORKERS = 8
 
 
 class Batch:
-    """The images in some files and folders, other than those in `out`, and their pipeline."""
+    """The images in some files and folders, other than those in `skip`, and their pipeline."""
 
-    def __init__(self, paths: Paths, models: Paths, out: Path | None) -> None:
-        bundles = bundles_in_use(_listed(models))
-        found = find_images(map(Path, _listed(paths)), skip=out)
+    def __init__(self, paths: Paths, models: Paths, skip: Path | None = None) -> None:
+        bundles = bundles_in_use(listed(models))
+        found = find_images(map(Path, listed(paths)), skip=skip)
         first = list(islice(found, 2))
         if not first:
             raise InputError("No image was found there.")
@@ -52,7 +52,24 @@ class Batch:
 
 
 def pipeline_for_one(models: Paths) -> Pipeline:
-    return _pipeline(bundles_in_use(_listed(models)), _lone_threads())
+    return _pipeline(bundles_in_use(listed(models)), _lone_threads())
+
+
+def writable_folder(out: PathLike) -> Path:
+    """Make the folder, and learn before any work is done whether it takes files."""
+    folder = Path(out)
+    if folder.is_file():
+        raise UsageError(f"{folder} is a file. --out takes a folder.")
+    probe = folder / f".probe-{os.getpid()}"
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        probe.touch()
+        probe.unlink(missing_ok=True)
+    except OSError as error:
+        raise UsageError(
+            f"Cannot write to {folder} ({error.strerror}). Give --out another folder."
+        ) from error
+    return folder
 
 
 def name_of(image: ImageSource, name: str | None) -> str:
@@ -70,6 +87,6 @@ def _pipeline(bundles: tuple[Bundle, ...], threads: int) -> Pipeline:
     return Pipeline(bundles, threads)
 
 
-def _listed(one_or_more: Paths) -> Iterable[str]:
+def listed(one_or_more: Paths) -> Iterable[str]:
     several = [one_or_more] if isinstance(one_or_more, str | os.PathLike) else one_or_more
     return (os.fspath(path) for path in several)

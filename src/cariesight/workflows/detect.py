@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator
 from pathlib import Path
+from typing import get_args
 
 from cariesight.core.card import DentalKind
+from cariesight.core.errors import UsageError
 from cariesight.core.result import Result
 from cariesight.imaging.reading import ImageSource, PathLike
-from cariesight.runtime.pipeline import check_options
-from cariesight.workflows.batches import Batch, Paths, name_of, pipeline_for_one
+from cariesight.workflows.batches import Batch, Paths, name_of, pipeline_for_one, writable_folder
 
 
 def detect(
@@ -24,7 +25,7 @@ def detect(
     `models` are bundle folders or names that take over their role and kind, `threshold` replaces
     the models' own score cut-offs, and `assume` overrides the locator's verdict.
     """
-    check_options(threshold, assume)
+    _check_options(threshold, assume)
     return pipeline_for_one(models).run(image, name_of(image, name), threshold, assume)[0]
 
 
@@ -41,12 +42,18 @@ def detect_all(
     With `out`, overlays and reports are written there as the results are drawn, and images that
     an earlier call finished are not analysed again. The folder's index is written at the end.
     """
-    check_options(threshold, assume)
-    folder = None if out is None else Path(out)
-    batch = Batch(paths, models, folder)
-    if folder is None:
+    _check_options(threshold, assume)
+    batch = Batch(paths, models)
+    if out is None:
         return batch.map(lambda path: batch.pipeline.run(path, str(path), threshold, assume)[0])
-    return _into_folder(folder, batch, threshold, assume)
+    return _into_folder(writable_folder(out), batch, threshold, assume)
+
+
+def _check_options(threshold: float | None, assume: str | None) -> None:
+    if threshold is not None and not 0 <= threshold <= 1:
+        raise UsageError(f"The threshold is a score from 0 to 1, not {threshold:g}.")
+    if assume not in (None, *get_args(DentalKind)):
+        raise UsageError(f"The kind to assume is one of: {', '.join(get_args(DentalKind))}.")
 
 
 def _into_folder(

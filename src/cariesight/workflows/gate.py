@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from cariesight.core.errors import InputError, UsageError
+from cariesight.core.errors import InputError
 from cariesight.core.gate import DEFAULT_LIMITS, GateLimits, GateResult, check_margin
 from cariesight.imaging.reading import ImageSource, PathLike
 from cariesight.runtime.pipeline import unreadable
-from cariesight.workflows.batches import Batch, Paths, name_of, pipeline_for_one
+from cariesight.workflows.batches import Batch, Paths, name_of, pipeline_for_one, writable_folder
 
 
 def gate(
@@ -40,10 +40,8 @@ def gate_all(
     `margin` around it as a share of its longer side. No file is ever replaced.
     """
     check_margin(margin)
-    folder = None if out is None else Path(out)
-    if folder and folder.exists() and not folder.is_dir():
-        raise UsageError(f"{folder} is a file. --out takes a folder.")
-    batch = Batch(paths, models, folder)
+    batch = Batch(paths, models, skip=None if out is None else Path(out))
+    folder = None if out is None else writable_folder(out)
 
     def checked(path: Path) -> GateResult:
         result = batch.pipeline.gate(path, str(path), limits)
