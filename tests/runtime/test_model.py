@@ -3,10 +3,12 @@ import json
 import numpy as np
 import pytest
 
+import cariesight
 from cariesight.core.card import Preparation
 from cariesight.core.errors import InputError, UsageError
 from cariesight.core.image import Image
 from cariesight.imaging.prepare import Scene
+from cariesight.runtime import registry
 from cariesight.runtime.bundle import Bundle
 from cariesight.runtime.model import Model
 from cariesight.runtime.registry import BUNDLED, bundles_in, bundles_in_use, find_bundle
@@ -86,3 +88,37 @@ def test_an_added_model_takes_over_until_it_is_removed(copy, cli):
     assert cli("models", "remove", "mine").status == 0
     assert names() == ["locator", "panoramic-caries"]
     assert cli("models", "remove", "locator").status == 2
+
+
+def test_a_damaged_added_model_stops_detection_until_it_is_removed(copy, cli):
+    (cariesight.add_model(copy.folder).folder / "card.json").write_text("{")
+    assert "models remove mine" in cli("models").err
+    assert cli("models", "remove", "mine").status == 0
+    assert cli("models").status == 0
+    assert cli("models", "remove", "..").status == 2
+
+
+def test_adding_a_model_spares_a_namesake_with_another_job(copy, tmp_path):
+    cariesight.add_model(copy.folder)
+    card = copy.card.model_copy(update={"kind": "intraoral"})
+    with pytest.raises(UsageError, match="taken by an added panoramic detector"):
+        cariesight.add_model(Bundle.write(tmp_path / "other", card, copy.graph()).folder)
+    assert find_bundle("mine").card.kind == "panoramic"
+
+
+def test_a_locator_takes_over_only_the_kinds_that_it_knows(tmp_path):
+    bundled = find_bundle("locator")
+
+    def written(name, *kinds):
+        fields = {"name": name, "classes": kinds, "thresholds": dict.fromkeys(kinds, 0.5)}
+        return Bundle.write(tmp_path / name, bundled.card.model_copy(update=fields), b"").folder
+
+    def locators(*asked):
+        return [each.card.name for each in cariesight.models(asked) if each.card.role == "locator"]
+
+    whole = written("whole", *bundled.card.classes)
+    xrays = written("xrays", "panoramic", "intraoral")
+    assert locators(xrays) == ["locator", "xrays"]
+    assert locators(xrays, whole) == ["whole", "xrays"]
+    registry.install(Bundle.open(xrays))
+    assert locators(whole) == ["whole"]

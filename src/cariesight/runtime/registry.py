@@ -3,11 +3,12 @@
 import os
 import shutil
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 
 from platformdirs import user_data_path
 
-from cariesight.core.errors import UsageError
+from cariesight.core.errors import InputError, UsageError
 from cariesight.runtime.bundle import CARD, Bundle
 
 BUNDLED = Path(__file__).with_name("bundled")
@@ -35,31 +36,56 @@ def find_bundle(name_or_folder: str) -> Bundle:
 
 
 def bundles_in_use(asked: Iterable[str] = ()) -> tuple[Bundle, ...]:
-    """One bundle for each role and kind of image."""
-    chosen = [find_bundle(name) for name in asked]
-    slots = [_slot(bundle) for bundle in chosen]
-    if repeated := {slot for slot in slots if slots.count(slot) > 1}:
-        raise UsageError(f"Give one model for each job; there are two for: {', '.join(repeated)}.")
-    return tuple({_slot(bundle): bundle for bundle in (*_available(), *chosen)}.values())
+    """The bundles that have the last word on some job, in rising precedence."""
+    # A gate for one kind goes after a locator for all, so that both have work.
+    chosen = sorted(map(find_bundle, asked), key=lambda bundle: -len(bundle.card.kinds))
+    jobs = [", ".join(_jobs(bundle)) for bundle in chosen]
+    if repeated := next((job for job in jobs if jobs.count(job) > 1), None):
+        raise UsageError(f"Give one model for each job; there are two for: {repeated}.")
+    ranked = [*(bundle for bundle in _available() if bundle not in chosen), *chosen]
+    holders = {job: bundle for bundle in ranked for job in _jobs(bundle)}
+    return tuple(bundle for bundle in ranked if bundle in holders.values())
 
 
 def install(bundle: Bundle) -> Bundle:
     """Copy a bundle to the user's models, beside any other; the newest for each job is in use."""
-    return Bundle.write(installed_folder() / bundle.card.name, bundle.card, bundle.graph())
+    name = bundle.card.name
+    folder = installed_folder() / name
+    with suppress(InputError):  # A missing or damaged namesake is no loss.
+        if (jobs := _jobs(Bundle.open(folder))) != _jobs(bundle):
+            raise UsageError(
+                f"The name {name} is taken by an added {', '.join(jobs)}. Remove that one, or "
+                f"change the name in {bundle.folder / CARD}."
+            )
+    return Bundle.write(folder, bundle.card, bundle.graph())
 
 
 def uninstall(name: str) -> None:
-    installed = {bundle.card.name: bundle for bundle in bundles_in(installed_folder())}
-    if name not in installed:
+    """By its folder's name, so that a model whose card is damaged can be removed too."""
+    folders = {card.parent.name: card.parent for card in installed_folder().glob(f"*/{CARD}")}
+    if name not in folders:
         raise UsageError(f"No model named {name} was added.")
-    shutil.rmtree(installed[name].folder)
+    if folders[name].is_symlink():
+        folders[name].unlink()
+    else:
+        shutil.rmtree(folders[name])
 
 
 def _available() -> list[Bundle]:
-    installed = bundles_in(installed_folder())
-    installed.sort(key=lambda bundle: (bundle.folder / CARD).stat().st_mtime_ns)
-    return [*bundles_in(BUNDLED), *installed]
+    cards = sorted(installed_folder().glob(f"*/{CARD}"))
+    cards.sort(key=lambda card: card.stat().st_mtime_ns)
+    return [*bundles_in(BUNDLED), *(_installed(card.parent) for card in cards)]
 
 
-def _slot(bundle: Bundle) -> str:
-    return f"{bundle.card.kind} {bundle.card.role}" if bundle.card.kind else bundle.card.role
+def _installed(folder: Path) -> Bundle:
+    """Damage is an error: passing over it would answer with another model than the user's."""
+    try:
+        return Bundle.open(folder)
+    except InputError as error:
+        raise InputError(
+            f"{error} Add the model again, or run `cariesight models remove {folder.name}`."
+        ) from error
+
+
+def _jobs(bundle: Bundle) -> list[str]:
+    return [f"{kind} {bundle.card.role}" for kind in sorted(bundle.card.kinds)]

@@ -1,15 +1,15 @@
 """List, install and remove models."""
 
 import os
-from collections.abc import Iterable
 
 from cariesight.runtime import registry
 from cariesight.runtime.bundle import Bundle
+from cariesight.workflows.batches import Paths, listed
 
 
-def models(asked: Iterable[str] = ()) -> list[Bundle]:
+def models(asked: Paths = ()) -> list[Bundle]:
     """The models that `detect` uses, given these: one for each role and kind of image."""
-    return list(registry.bundles_in_use(asked))
+    return list(registry.bundles_in_use(listed(asked)))
 
 
 def add_model(folder: str | os.PathLike[str]) -> Bundle:
