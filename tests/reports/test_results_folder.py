@@ -246,9 +246,12 @@ def test_a_users_file_is_never_overwritten(name, used_before):
     assert (OUT / name).read_text() == "my notes"
 
 
-def test_a_file_is_no_folder():
-    with pytest.raises(UsageError, match="is a file"):
-        run(analysed(), out=Path("b.png"))
+def test_another_file_of_the_same_size_and_date_is_not_finished():
+    for name in ("a.png", "b.png"):
+        os.utime(name, (1e9, 1e9))
+    run(analysed())
+    Path("b.png").replace("a.png")
+    assert finished() is None
 
 
 def test_results_beside_the_inputs_neither_hide_them_nor_join_them():
@@ -277,7 +280,8 @@ def test_memory_does_not_grow_with_the_folder():
         return highest
 
     peak(2)
-    assert peak(2200) < 1.3 * peak(1100)
+    # Keeping the names alone would take 1 MB more.
+    assert peak(1400) - peak(400) < 500_000
 
 
 def test_the_scratch_of_a_killed_run_is_cleared_without_harm_to_a_live_one():

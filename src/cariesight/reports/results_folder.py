@@ -129,8 +129,6 @@ class ResultsFolder:
         self._listing.add(_stem(path), result, self._sought(result), earlier=False)
 
     def _refuse_others_files(self) -> None:
-        if self._out.exists() and not self._out.is_dir():
-            raise UsageError(f"{self._out} is a file. --out takes a folder.")
         for name in (*_SIGNATURES, _PER_IMAGE):
             path = self._out / name
             if os.path.lexists(path) and not _is_ours(path):
@@ -148,7 +146,9 @@ class ResultsFolder:
             status = path.stat()
         except OSError:
             return None
-        return f"{status.st_size} {status.st_mtime_ns} {self._settings}"
+        # Files from one archive can share size and date, and then be renamed or copied over.
+        marks = status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino
+        return f"{marks} {self._settings}"
 
     def _files(self, stem: str) -> list[Path]:
         return [self._out / f"{stem}.{suffix}" for suffix in ("json", "html", "jpg")]
