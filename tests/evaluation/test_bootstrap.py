@@ -1,3 +1,5 @@
+from dataclasses import astuple
+
 import numpy as np
 import pytest
 from scipy import stats
@@ -58,8 +60,20 @@ def test_copies_within_a_patient_do_not_narrow_the_interval():
     assert by_image.high - by_image.low < 0.7 * (once.high - once.low)
 
 
-def test_degenerate_samples():
-    perfect = [marks(cell(0)), marks()] * 3
-    assert score(match(perfect, perfect, Protocol()), resamples=50).mean["ap"] == Estimate(1, 1, 1)
+def test_resamples_that_all_agree_give_the_exact_binomial_bound():
+    perfect = [marks(cell(0))] * 52 + [marks()] * 48
+    mean = score(match(perfect, perfect, Protocol()), resamples=50).mean
+    found, raised = stats.binomtest(52, 52).proportion_ci(), stats.binomtest(0, 100).proportion_ci()
+    for metric in ("ap", "f1", "sensitivity", "precision"):
+        assert astuple(mean[metric]) == pytest.approx((1, *found))
+    assert astuple(mean["fnr"]) == pytest.approx((0, 0, 1 - found.low))
+    assert astuple(mean["fp_per_image"]) == pytest.approx((0, *raised))
+
+    patients = [f"p{image // 4}" for image in range(100)]
+    mean = score(match(perfect, perfect, Protocol()), units=patients, resamples=50).mean
+    assert mean["ap"].low == pytest.approx(stats.binomtest(13, 13).proportion_ci().low)
+
+
+def test_one_unit_gives_no_interval():
     one_image = match(*ranked("H"), Protocol())
     assert score(one_image, resamples=50).mean["ap"] == Estimate(1)

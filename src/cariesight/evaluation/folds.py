@@ -9,7 +9,7 @@ import numpy as np
 from cariesight.core.boxes import Floats
 from cariesight.evaluation.bootstrap import Replicates, Weights, replicate
 from cariesight.evaluation.matching import MatchTable
-from cariesight.evaluation.scores import ByMetric, Metrics, estimates, with_mean
+from cariesight.evaluation.scores import ByMetric, Metrics, estimates, margins, with_mean
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,8 +45,9 @@ def score_folds(folds: Sequence[Fold], resamples: int, seed: int) -> FoldScores:
         return {None: mean, **by_class}  # type: ignore[dict-item]
 
     units = [unit for fold in folds for unit in fold.units]
-    means = replicate(lambda weights: with_mean(each_fold(weights))[:, -1], units, resamples, seed)
+    margin = margins(np.concatenate([one.bearing() for one in metrics], axis=2), units)
+    means = replicate(lambda w: with_mean(each_fold(w))[:, -1], units, resamples, seed, margin)
     # NumPy warns where fewer than two folds define a figure, and rightly gives NaN.
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
-        spread = np.nanstd(each_fold(np.ones((1, len(units)), np.int32)), axis=1, ddof=1)
-    return FoldScores(named(means), named(Replicates(spread[0], spread[:0], spread[:0])))
+        spread = replicate(lambda w: np.nanstd(each_fold(w), axis=1, ddof=1), units, 0, seed)
+    return FoldScores(named(means), named(spread))

@@ -14,7 +14,7 @@ from cariesight.core.case import Case
 from cariesight.core.errors import UsageError
 from cariesight.core.estimate import Estimate
 from cariesight.core.findings import Findings
-from cariesight.evaluation.bootstrap import Weights, replicate
+from cariesight.evaluation.bootstrap import Weights, replicate, unseen_share
 from cariesight.evaluation.calibration import Calibration, calibrate
 from cariesight.evaluation.proportions import Confusion
 from cariesight.evaluation.scores import ByMetric, ratio
@@ -135,6 +135,8 @@ def _score(judged: Judged, threshold: float | None, resamples: int, seed: int) -
         wins = (weights[:, mouth] * (lower[:, below] + lower[:, up_to])).sum(axis=1) / 2
         return ratio(wins, weights[:, mouth].sum(axis=1) * lower[:, -1])
 
+    margin = unseen_share(np.array([mouth, ~mouth]), units.tolist()).max()
+    area = replicate(auc, units.tolist(), resamples, seed, margin).estimate()
     confusion = Confusion.of(mouth, accepted)
     columns = {
         "mouth_score": (scores[mouth], units[mouth]),
@@ -145,7 +147,7 @@ def _score(judged: Judged, threshold: float | None, resamples: int, seed: int) -
     return GateScores(
         threshold,
         confusion,
-        confusion.metrics() | {"auc": replicate(auc, units.tolist(), resamples, seed).estimate()},
+        confusion.metrics() | {"auc": area},
         {name: _spread(x, of.tolist(), resamples, seed) for name, (x, of) in columns.items()},
         calibrate(scores[mouth], scores[~mouth]),
         _roc(scores[mouth], scores[~mouth]),

@@ -13,13 +13,27 @@ from cariesight.core.errors import UsageError
 from cariesight.core.findings import Findings
 from cariesight.evaluation.bootstrap import Replicates, Statistic, Weights, replicate
 from cariesight.evaluation.matching import MatchTable, Protocol, match
-from cariesight.evaluation.scores import ByMetric, Metrics, Scores, estimates, ratio, with_mean
+from cariesight.evaluation.scores import (
+    ByMetric,
+    Metrics,
+    Scores,
+    estimates,
+    margins,
+    ratio,
+    with_mean,
+)
 
 Readings: TypeAlias = tuple[Findings | None, ...]
 """One for each image of the truth, in its order. None where the image was not read."""
 
 COMPARED = ("ap", "f1", "fnr")
-_MATCHED = ("fp_per_image", "reader_sensitivity", "model_sensitivity", "difference")
+_MATCHED = {
+    "fp_per_image": "fp_per_image",
+    "reader_sensitivity": "sensitivity",
+    "model_sensitivity": "sensitivity",
+    "difference": "sensitivity",
+}
+"""The figures at a reader's rate, and the metric that each is of."""
 _RESAMPLES = range(20, 100_001)
 
 
@@ -107,7 +121,8 @@ class Examiner:
         includes the doubt about the reader's rate.
         """
         images, (ours, _), (theirs, _) = self._paired(model, reader)
-        replicates = self._replicate(partial(_at_same_rate, ours, theirs), images)
+        bearing = theirs.bearing()[:, [theirs.columns[name] for name in _MATCHED.values()]]
+        replicates = self._replicate(partial(_at_same_rate, ours, theirs), bearing, images)
         columns = {name: column for column, name in enumerate(_MATCHED)}
         return self._comparison(model, reader, images, replicates, columns)
 
@@ -126,7 +141,7 @@ class Examiner:
     def _comparison(
         self, first: Rater, second: Rater, images: Bools, of: Replicates, columns: Mapping[str, int]
     ) -> Comparison:
-        figures = estimates(of, self._truth.classes, columns)
+        figures = estimates(of, self._truth.classes, columns, differences=(*COMPARED, "difference"))
         return Comparison(first.name, second.name, int(images.sum()), *figures)
 
     def _match(self, rater: Rater, reference: Readings) -> MatchTable:
@@ -141,11 +156,12 @@ class Examiner:
         images = np.frombuffer(mask, bool)
         table = self._table(rater, reference).on(images)
         metrics = Metrics(table, rater.thresholds, _present(rater.findings)[images])
-        return metrics, self._replicate(metrics, images)
+        return metrics, self._replicate(metrics, metrics.bearing(), images)
 
-    def _replicate(self, statistic: Statistic, images: Bools) -> Replicates:
+    def _replicate(self, statistic: Statistic, bearing: Bools, images: Bools) -> Replicates:
         units: Sequence[str] = self._units[images].tolist()
-        return replicate(statistic, units, self._method.resamples, self._method.seed)
+        method = self._method
+        return replicate(statistic, units, method.resamples, method.seed, margins(bearing, units))
 
 
 def _present(readings: Readings) -> Bools:

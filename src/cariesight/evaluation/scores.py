@@ -1,6 +1,6 @@
 """AP, F1 and their companions, by class and as means, with intervals."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
 
@@ -8,7 +8,7 @@ import numpy as np
 
 from cariesight.core.boxes import Bools, Floats, Ints
 from cariesight.core.estimate import Estimate
-from cariesight.evaluation.bootstrap import Replicates, Weights, replicate
+from cariesight.evaluation.bootstrap import Replicates, Units, Weights, replicate, unseen_share
 from cariesight.evaluation.curves import Ranking
 from cariesight.evaluation.matching import MatchTable
 
@@ -16,6 +16,7 @@ ByMetric: TypeAlias = dict[str, Estimate]
 
 _AT_THRESHOLD = ("f1", "fnr", "sensitivity", "precision", "fp_per_image")
 _NAMED_LEVELS = {"ap50": 0, "ap75": 5}
+_MOST = {"fp_per_image": np.inf}
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,8 +52,9 @@ def score(
     whole patients.
     """
     metrics = Metrics(table, thresholds)
-    units_or_images = range(table.images) if units is None else units
-    return metrics.scores(replicate(metrics, units_or_images, resamples, seed))
+    sampled = range(table.images) if units is None else units
+    margin = margins(metrics.bearing(), sampled)
+    return metrics.scores(replicate(metrics, sampled, resamples, seed, margin))
 
 
 def ratio(part: Ints | Floats, whole: Ints) -> Floats:
@@ -66,12 +68,24 @@ def with_mean(by_class: Floats) -> Floats:
     return np.concatenate([by_class, mean[:, None]], axis=1)
 
 
+def margins(bearing: Bools, units: Units) -> Floats:
+    """(classes and mean, metrics), from the images that each class's metrics rest on."""
+    by_row: Floats = with_mean(unseen_share(bearing, units)[None])[0]
+    return by_row
+
+
 def estimates(
-    replicates: Replicates, classes: Sequence[str], metrics: Mapping[str, int]
+    replicates: Replicates,
+    classes: Sequence[str],
+    metrics: Mapping[str, int],
+    differences: Collection[str] = (),
 ) -> tuple[ByMetric, dict[str, ByMetric]]:
     """The mean row and each class's row, in the columns that `metrics` names."""
     *by_class, mean = (
-        {name: replicates[row, column].estimate() for name, column in metrics.items()}
+        {
+            name: replicates[row, column].estimate(-(name in differences), _MOST.get(name, 1))
+            for name, column in metrics.items()
+        }
         for row in range(len(classes) + 1)
     )
     return mean, dict(zip(classes, by_class, strict=True))
@@ -104,6 +118,12 @@ class Metrics:
         """Truths, hits and false alarms at the thresholds, each (samples, classes)."""
         tallies: Ints = np.einsum("si,kci->ksc", weights, self._tallies).astype(np.int64)
         return tallies
+
+    def bearing(self) -> Bools:
+        """(classes, metrics, images): whether the metric rests on the image."""
+        true, found, raised = self._tallies > 0
+        others = {"precision": found | raised, "fp_per_image": np.full_like(true, self.analysed)}
+        return np.stack([others.get(name, true) for name in self.columns], axis=1)
 
     def __call__(self, weights: Weights) -> Floats:
         truths, hits, false_alarms = self.tally(weights)

@@ -35,7 +35,7 @@ def gate_tables(
     """By the name of their files. `where` ends each title, and `notes` go under each table."""
     resampled = (
         f"Intervals of AUC, means and deviations (SD) are 95% BCa, from {resamples:,} resamples; "
-        f"the unit is the {unit}. One of no width says nothing about precision."
+        f"the unit is the {unit}."
         if resamples
         else "AUC, means and deviations (SD) have no intervals."
     )
