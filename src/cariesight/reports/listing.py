@@ -79,17 +79,8 @@ class Listing:
 
     def write_summary(self, path: Path) -> None:
         counts = [f"{label}_marks" for label in self._columns()]
-        header = [
-            "image",
-            "status",
-            "kind",
-            *counts,
-            "reason",
-            "assumed",
-            "models",
-            "run",
-            "report",
-        ]
+        about = "reason", "assumed", "models", "run", "report"
+        header = ["image", "status", "kind", *counts, *about]
         write_csv(path, header, map(_summary_cells, self._all_rows()))
 
     def write_findings(self, path: Path) -> None:
@@ -138,15 +129,8 @@ class Listing:
 def _summary_cells(row: _Row) -> list[object]:
     result = row.result
     about = result.reason, "yes" if result.assumed else "no", " ".join(result.models)
-    return [
-        result.image,
-        result.status,
-        result.kind,
-        *row.counts,
-        *about,
-        row.run,
-        f"{row.stem}.html",
-    ]
+    page = f"{row.stem}.html"
+    return [result.image, result.status, result.kind, *row.counts, *about, row.run, page]
 
 
 def _finding_cells(row: _Row) -> Iterator[list[object]]:

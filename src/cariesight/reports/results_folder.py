@@ -70,11 +70,6 @@ class ResultsFolder:
         self._settings = hashlib.sha256(whole.encode()).hexdigest()[:16]
         self._stamps_before_reading: dict[Path, str | None] = {}
 
-    @property
-    def report(self) -> Path:
-        """The page to open first."""
-        return self._out / "report.html"
-
     def __enter__(self) -> Self:
         self._refuse_others_files()
         self._out.mkdir(parents=True, exist_ok=True)
@@ -177,9 +172,9 @@ class ResultsFolder:
                         listing.add(stem, result, source["classes"], earlier=True)
         listing.write_lines(self._out / "results.jsonl")
         if only := listing.only_stem():
-            write_atomically(self.report, self._files(only)[1].read_bytes())
+            write_atomically(self._out / "report.html", self._files(only)[1].read_bytes())
         else:
-            listing.write_index(self.report, self._threshold)
+            listing.write_index(self._out / "report.html", self._threshold)
         # Last, since Windows cannot replace a file that a spreadsheet has open.
         listing.write_summary(self._out / "summary.csv")
         listing.write_findings(self._out / "findings.csv")
