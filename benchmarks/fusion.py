@@ -18,7 +18,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.simulated_raters import CLASSES, SIZE, random_findings, rate
-from cariesight.cli.scoring import say_tables
+from cariesight.cli.console import say_tables
 from cariesight.core.boxes import iou, nms_groups
 from cariesight.core.case import Case, LabelSet
 from cariesight.core.findings import Findings

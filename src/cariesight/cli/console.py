@@ -3,7 +3,10 @@
 import logging
 import sys
 from collections.abc import Iterable, Iterator, Sequence
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
+
+if TYPE_CHECKING:
+    from cariesight.reports.tables import Table
 
 T = TypeVar("T")
 
@@ -38,6 +41,17 @@ def say_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     for line in lines:
         say("  ".join(map(str.ljust, line, widths)).rstrip())
+
+
+def say_tables(tables: Iterable["Table"]) -> None:
+    """A note that several tables share is printed once."""
+    said: set[str] = set()
+    for table in tables:
+        if table.rows:
+            say(table.title)
+            say_table(table.header, table.text_rows())
+            say("".join(f"{note}\n" for note in table.notes if note not in said))
+            said.update(table.notes)
 
 
 def counting(items: Iterable[T], title: str) -> Iterator[T]:

@@ -7,7 +7,7 @@ import typer
 
 import cariesight
 from cariesight.cli import scoring
-from cariesight.cli.console import note, say
+from cariesight.cli.console import note, say, say_tables
 from cariesight.cli.options import AsJson, Classes, Images, Patients
 from cariesight.core.errors import UsageError
 
@@ -74,7 +74,7 @@ def command(
     if as_json:
         say(to_json())
     else:
-        scoring.say_tables(tables.values())
+        say_tables(tables.values())
     if out:
         note(f"Report: {out / page}")
 

@@ -7,8 +7,7 @@ from typing import Annotated
 import typer
 
 import cariesight
-from cariesight.cli.console import note
-from cariesight.cli.scoring import say_tables
+from cariesight.cli.console import note, say_tables
 
 
 def command(

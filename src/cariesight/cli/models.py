@@ -7,9 +7,8 @@ from typing import Annotated
 import typer
 
 import cariesight
-from cariesight.cli.console import note, say
+from cariesight.cli.console import note, say, say_tables
 from cariesight.cli.options import AsJson
-from cariesight.cli.scoring import say_tables
 from cariesight.reports.model_card import accuracy_table, card_summary
 
 command = typer.Typer(help="Show the models in use and their cards; add or remove one.")
@@ -23,7 +22,7 @@ def show(context: typer.Context, as_json: AsJson = False) -> None:
         if as_json:
             say(json.dumps(bundle.card.model_dump(mode="json") | {"folder": str(bundle.folder)}))
         else:
-            say(card_summary(bundle.card))
+            say(f"{card_summary(bundle.card)}\n  Folder: {bundle.folder}")
             say_tables([accuracy_table(bundle.card)])
 
 

@@ -8,9 +8,8 @@ from typing import Annotated
 import typer
 
 import cariesight
-from cariesight.cli.console import note, say
+from cariesight.cli.console import note, say, say_tables
 from cariesight.cli.options import AsJson, Classes, Images, Patients, ReadersFromClasses
-from cariesight.cli.scoring import say_tables
 
 
 def command(

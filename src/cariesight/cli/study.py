@@ -7,7 +7,7 @@ import typer
 
 import cariesight
 from cariesight.cli import scoring
-from cariesight.cli.console import note, say
+from cariesight.cli.console import note, say, say_tables
 from cariesight.cli.options import AsJson, Classes, Images, Patients, ReadersFromClasses
 
 
@@ -88,6 +88,6 @@ def command(
         from cariesight.reports.score_tables import study_tables
 
         tables = study_tables(study)
-        scoring.say_tables(tables[name] for name in ("raters", "reader-rate", "differences"))
+        say_tables(tables[name] for name in ("raters", "reader-rate", "differences"))
     if out:
         note(f"Report: {out / 'study.html'}")

@@ -8,9 +8,8 @@ from typing import Annotated, Any
 import typer
 
 import cariesight
-from cariesight.cli.console import note, say
+from cariesight.cli.console import note, say, say_tables
 from cariesight.cli.options import Classes, Images, Patients
-from cariesight.cli.scoring import say_tables
 from cariesight.core.errors import UsageError
 from cariesight.reports.model_card import accuracy_table, card_summary
 
