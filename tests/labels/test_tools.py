@@ -46,6 +46,13 @@ def test_voc_goes_by_the_files_own_name_and_keeps_subsets_and_difficulty(tmp_pat
     assert "unread, for want of a label file: never-opened.png" in said(labels)
 
 
+@pytest.mark.parametrize("tag", ["confidence", "score"])
+def test_voc_predictions_keep_their_scores(tmp_path, tag):
+    scored = samples.VOC_OBJECT.replace("<difficult>", f"<{tag}>0.25</{tag}><difficult>")
+    path = write(tmp_path / "a.xml", samples.VOC.format(name="a.png", objects=scored))
+    assert read_labels(path).cases[0].findings.scores.tolist() == [0.25]
+
+
 def test_xml_entities_are_refused(tmp_path):
     text = '<!DOCTYPE a [<!ENTITY x "y">]><annotation>&x;</annotation>'
     with pytest.raises(InputError, match="XML"):

@@ -35,7 +35,7 @@ _NUMBERS = {
     "height": ("height",),
     "image_width": ("imagewidth", "imgwidth"),
     "image_height": ("imageheight", "imgheight"),
-    "score": ("score", "confidence", "conf", "probability"),
+    "score": ("score", "confidence", "conf", "confidencescore", "probability", "prob"),
     "votes": ("votes",),
 }
 _CLASS_HEADINGS = ("class", "label", "classname", "labelname", "category", "categoryname")

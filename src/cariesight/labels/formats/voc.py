@@ -32,5 +32,6 @@ def _mark(builder: Builder, entry: Entry, element: Element) -> None:
         builder.label(element.findtext("name", "")),
         box,
         outline=polygon(points),
+        score=element.findtext("confidence") or element.findtext("score") or None,
         ignored=element.findtext("difficult", "").strip().lower() in ("1", "true"),
     )
