@@ -57,6 +57,7 @@ def main(studies=500):
     print(f"{studies} studies a row", *METRICS, sep="\t")
     single, fourfold = population(20_000, 1), population(10_000, 4)
     for scene, images_each, patients, by_patient in [
+        (single, 1, 10, False),
         (single, 1, 40, False),
         (single, 1, 197, False),
         (fourfold, 4, 50, True),

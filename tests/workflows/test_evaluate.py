@@ -68,6 +68,23 @@ def test_a_truth_that_ignores_exif_rotation_is_mended(tmp_path, form, job):
     assert scores.mean["ap"].value == 1
 
 
+@pytest.mark.parametrize("job", ["evaluate", "study"])
+def test_a_models_class_never_drops_an_image(truth, tmp_path, job):
+    unsure = {name: [*found, ("unknown", cell(5), 0.1)] for name, found in FOUND.items()}
+    model = write_detections(tmp_path / "net.jsonl", unsure)
+    result = getattr(cariesight, job)(truth, model, classes="unknown=drop-image")
+    scores = result if job == "evaluate" else result.raters["net"].scores
+    assert scores.mean["ap"].value == pytest.approx(AP)
+
+
+def test_likely_slips_are_pointed_out(truth, model, tmp_path):
+    assert cariesight.evaluate(truth, model).notes == ()
+    assert "truth must come first" in cariesight.evaluate(model, truth).notes[0]
+    astray = {name: [("caries", cell(7), 0.9)] for name in TRUTH}
+    (note,) = cariesight.evaluate(truth, write_detections(tmp_path / "x.jsonl", astray)).notes
+    assert "No box of x matches" in note
+
+
 def test_the_json(evaluate, model):
     result = evaluate(model)
     protocol = result["protocol"]
@@ -133,6 +150,10 @@ def test_every_form_of_threshold(evaluate, cli, truth, model, tmp_path):
         result = evaluate(model, "--threshold", threshold)
         assert result["thresholds"] == {"caries": 0.7}
         assert values(result, "ap", "fnr", "precision") == [AP, 0.5, 1]
+    renamed = evaluate(model, "--threshold", tmp_path, "--classes", "caries=decay")
+    assert renamed["thresholds"] == {"decay": 0.7}
+    joined = cli("evaluate", truth, model, "--threshold", tmp_path, "--classes", "*=decay")
+    assert (joined.status, "thresholds in" in joined.err) == (2, True)
     assert "threshold (0.7)" in cli("evaluate", truth, model, "--threshold", 0.7).out
     assert "all the predictions given" in cli("evaluate", truth, model).out
 

@@ -58,6 +58,18 @@ def test_raters_against_a_consensus(study, files):
     assert at_rate == [0.5, 1]
 
 
+def test_no_reader_votes_on_their_own_reference(cli, files):
+    outcome = cli("study", files[1], *files[1:], "--leave-one-out")
+    assert (outcome.status, "given twice" in outcome.err) == (2, True)
+
+
+def test_an_image_that_one_of_the_panel_drops_is_dropped_for_all(study, files, tmp_path):
+    unsure = dict.fromkeys(IMAGES, finds(0)) | {"3.png": [("unknown", cell(0))]}
+    cy = write_coco(tmp_path / "cy.json", unsure, ("caries", "unknown"))
+    result = study(*files[:2], cy, "--leave-one-out", "--classes", "unknown=drop-image")
+    assert [one["images"] for one in result["raters"].values()] == [11, 11, 11]
+
+
 def test_a_rater_gets_the_same_figures_as_from_evaluate(files):
     together = cariesight.study(files[0], files[1:], bootstrap=100)
     for name, file in zip(("ada", "net", "bo"), files[1:], strict=True):

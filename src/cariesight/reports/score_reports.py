@@ -27,7 +27,12 @@ _GALLERY_LENGTH = 12
 _DISPUTED_IMAGES = 3
 
 
-def write_evaluation(evaluation: Evaluation, folder: Path, inputs: Sequence[Path]) -> None:
+def write_evaluation(
+    evaluation: Evaluation | GateEvaluation, folder: Path, inputs: Sequence[Path]
+) -> None:
+    if isinstance(evaluation, GateEvaluation):
+        _write_gate(evaluation, folder, inputs)
+        return
     tables = evaluation_tables(evaluation)
     _spare(inputs, folder / "evaluation", [*tables, "mistakes"])
     assessment = evaluation.assessment
@@ -48,7 +53,7 @@ def write_evaluation(evaluation: Evaluation, folder: Path, inputs: Sequence[Path
     _write(evaluation, folder / "evaluation", tables, plots, galleries=galleries)
 
 
-def write_gate_evaluation(evaluation: GateEvaluation, folder: Path, inputs: Sequence[Path]) -> None:
+def _write_gate(evaluation: GateEvaluation, folder: Path, inputs: Sequence[Path]) -> None:
     gates = {evaluation.name: evaluation.scores}
     tables = gate_tables(gates, evaluation.unit, evaluation.resamples)
     _spare(inputs, folder / "gate-evaluation", tables)

@@ -22,6 +22,7 @@ HEADINGS = {
 _BY_TOOTH = {"ap": "AP", "f1": "F1", "sensitivity": "Sensitivity", "precision": "Precision"}
 _COUNT_HEADINGS = ("Truths", "TP", "FP")
 _CUT_SHORT = 0.15
+_FEW_UNITS = 30
 _ONE_POINT = (
     "A reader gives no scores, so their AP is one point, not a curve: compare readers with models "
     "on F1 and FNR, and at the reader's false-positive rate."
@@ -186,6 +187,7 @@ def _method(outcome: Outcome, *, intervals: bool = True) -> str:
     text = f"{rule}. Images: {len(outcome.truth.cases):,}. The unit is the {unit}."
     if intervals and method.resamples and units > 1:
         text += f" Intervals are 95% BCa, from {method.resamples:,} resamples."
+        text += " With so few units they tend to be too narrow." * (units < _FEW_UNITS)
     return text
 
 

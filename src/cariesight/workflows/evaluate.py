@@ -1,27 +1,27 @@
 """Score one model's predictions, or one reader's marks, against a truth."""
 
 import os
-from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Literal, overload
 
 from cariesight.core.case import LabelSet
 from cariesight.core.errors import InputError, UsageError
-from cariesight.evaluation.gate import GateEvaluation, Groups, require_members, score_gate
+from cariesight.datasets.class_maps import ClassMap
+from cariesight.evaluation.gate import GateEvaluation, Groups
 from cariesight.evaluation.protocols import Protocol, ProtocolName
 from cariesight.evaluation.raters import Examiner, Method
 from cariesight.evaluation.results import Evaluation
 from cariesight.labels.names import some
-from cariesight.labels.verdicts import read_verdicts
 from cariesight.workflows.cutoffs import Threshold, cutoffs
-from cariesight.workflows.gate_files import judged_by_boxes, judged_by_gate, one_cutoff
-from cariesight.workflows.loading import LabelSource, load_labels
+from cariesight.workflows.gate_files import evaluate_gate, verdicts_in
+from cariesight.workflows.loading import LabelSource, as_class_map, files_among, load_labels
 from cariesight.workflows.rater_files import (
     Lineup,
-    files_among,
     has_scores,
+    mapped,
     marks_of,
+    name_of,
     shared_case,
     with_some_classes,
 )
@@ -100,69 +100,55 @@ def evaluate(
     method = Method(
         Protocol() if protocol == "gate" else Protocol(protocol, iou, masks), bootstrap, seed
     )
-    true = load_labels(truth, images=images, classes=classes, patients=patients)
+    class_map = as_class_map(classes)
+    true = load_labels(truth, images=images, classes=class_map, patients=patients)
     _require_one_reading(true, "The truth", "`cariesight fuse` joins them into one")
+    result: Evaluation | GateEvaluation
+    if protocol == "gate" and (verdicts := verdicts_in(predictions)):
+        result = evaluate_gate(true, verdicts, threshold, groups or {}, method)
+    else:
+        predicted = load_labels(predictions, images=images, like=true)
+        _require_one_reading(predicted, "The predictions", "`cariesight study` scores each")
+        model = as_model or has_scores(predicted) or not marks_of(predicted)
+        predicted = mapped(predicted, class_map, model=model)
+        if protocol == "gate":
+            result = evaluate_gate(true, predicted, threshold, groups or {}, method)
+        else:
+            result = _of_rater(true, predicted, threshold, class_map, method, model=model)
+    if out is not None:
+        from cariesight.reports.score_reports import write_evaluation
 
-    def load_predictions() -> LabelSet:
-        labels = load_labels(predictions, images=images, classes=classes, like=true)
-        _require_one_reading(labels, "The predictions", "`cariesight study` scores each")
-        return labels
+        write_evaluation(result, Path(out), files_among([truth, predictions]))
+    return result
 
-    inputs = files_among([truth, predictions])
-    if protocol == "gate":
-        files = files_among([predictions])
-        gate = _of_gate(true, files, load_predictions, threshold, groups or {}, method)
-        if out is not None:
-            from cariesight.reports.score_reports import write_gate_evaluation
 
-            write_gate_evaluation(gate, Path(out), inputs)
-        return gate
-
-    predicted = load_predictions()
-    lineup = Lineup(with_some_classes(true, [predicted]), masks)
-    human = bool(marks_of(predicted)) and not (as_model or has_scores(predicted))
-    name = some(predicted.readers) or "the predictions"
+def _of_rater(
+    truth: LabelSet,
+    predicted: LabelSet,
+    threshold: Threshold | None,
+    class_map: ClassMap | None,
+    method: Method,
+    *,
+    model: bool,
+) -> Evaluation:
+    lineup = Lineup(with_some_classes(truth, [predicted]), method.protocol.masks)
+    name = name_of(predicted)
     predicted = lineup.fitted(predicted)
     reference = tuple(case.findings for case in lineup.truth.cases)
-    rater = lineup.rater(predicted, predicted.readers, name, reference, human=human)
-    thresholds = cutoffs(threshold, lineup.truth.classes)
+    rater = lineup.rater(predicted, predicted.readers, name, reference, human=not model)
+    thresholds = cutoffs(threshold, lineup.truth.classes, class_map)
     if has_scores(predicted):
         rater = replace(rater, thresholds=thresholds)
     elif thresholds:
         lineup.note(f"{name} has no scores, so the threshold changes nothing.")
 
     assessment = Examiner(lineup.truth, method).assess(rater)
-    if human and assessment.unread:
+    lineup.check(assessment)
+    if not model and has_scores(truth):
+        lineup.note(f"The truth has scores and {name} has none. The truth must come first.")
+    if not model and assessment.unread:
         lineup.note(f"{name} is taken for a reader, having no scores. If not, give --as-model.")
-    evaluation = Evaluation(lineup.truth, method, tuple(lineup.notes), assessment)
-    if out is not None:
-        from cariesight.reports.score_reports import write_evaluation
-
-        write_evaluation(evaluation, Path(out), inputs)
-    return evaluation
-
-
-def _of_gate(
-    truth: LabelSet,
-    files: Sequence[Path],
-    load_predictions: Callable[[], LabelSet],
-    threshold: Threshold | None,
-    groups: Groups,
-    method: Method,
-) -> GateEvaluation:
-    lineup = Lineup(truth, masks=False)
-    require_members(groups, lineup.truth.cases)
-    if files and (verdicts := read_verdicts(files[0])) is not None:
-        name, cutoff = files[0].stem, one_cutoff(threshold, truth.classes)
-        judged = judged_by_gate(lineup, verdicts, name, cutoff)
-    else:
-        predicted = load_predictions()
-        name = some(predicted.readers) or "the predictions"
-        cutoff = one_cutoff(threshold, predicted.classes)
-        judged = judged_by_boxes(lineup, predicted, name, cutoff)
-    scores = score_gate(judged, cutoff, groups, method.resamples, method.seed)
-    notes = tuple(lineup.notes)
-    return GateEvaluation(name, scores, truth.unit, method.resamples, method.seed, notes)
+    return Evaluation(lineup.truth, method, tuple(lineup.notes), assessment)
 
 
 def _require_one_reading(labels: LabelSet, side: str, advice: str) -> None:

@@ -1,21 +1,64 @@
-"""From a gate's output, or any labels with scores, to a verdict on each image of a truth."""
+"""Scoring a gate's output, or any labels with scores, as a verdict on each image of a truth."""
 
 from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from pathlib import Path
 
 from cariesight.core.case import LabelSet
-from cariesight.core.errors import InputError, UsageError
-from cariesight.evaluation.gate import Judged, Verdict
+from cariesight.core.errors import UsageError
+from cariesight.evaluation.gate import (
+    GateEvaluation,
+    Groups,
+    Judged,
+    Verdict,
+    require_members,
+    score_gate,
+)
+from cariesight.evaluation.raters import Method
 from cariesight.labels.joining import aligned
-from cariesight.labels.names import some
+from cariesight.labels.verdicts import read_verdicts
 from cariesight.workflows.cutoffs import Threshold, cutoffs
-from cariesight.workflows.rater_files import Lineup, has_scores
+from cariesight.workflows.loading import LabelSource
+from cariesight.workflows.rater_files import Lineup, has_scores, name_of
 
 _NOT_FOUND = Verdict(False, 0, None)
 _USUAL_CLASSES = ("mouth", "photo")
 
 
-def one_cutoff(threshold: Threshold | None, classes: tuple[str, ...] = ()) -> float | None:
+@dataclass(frozen=True, slots=True)
+class GateOutput:
+    name: str
+    verdicts: Judged
+
+
+def verdicts_in(source: LabelSource) -> GateOutput | None:
+    """None unless the source is the output of `gate --json`."""
+    if isinstance(source, LabelSet) or (verdicts := read_verdicts(Path(source))) is None:
+        return None
+    return GateOutput(Path(source).stem, verdicts)
+
+
+def evaluate_gate(
+    truth: LabelSet,
+    given: GateOutput | LabelSet,
+    threshold: Threshold | None,
+    groups: Groups,
+    method: Method,
+) -> GateEvaluation:
+    lineup = Lineup(truth, masks=False)
+    require_members(groups, lineup.truth.cases)
+    if isinstance(given, GateOutput):
+        name, cutoff = given.name, _one_cutoff(threshold, truth.classes)
+        judged = _judged_by_gate(lineup, given.verdicts, name, cutoff)
+    else:
+        name, cutoff = name_of(given), _one_cutoff(threshold, given.classes)
+        judged = _judged_by_boxes(lineup, given, name, cutoff)
+    scores = score_gate(judged, cutoff, groups, method.resamples, method.seed)
+    notes = tuple(lineup.notes)
+    return GateEvaluation(name, scores, truth.unit, method.resamples, method.seed, notes)
+
+
+def _one_cutoff(threshold: Threshold | None, classes: tuple[str, ...]) -> float | None:
     if not (by_class := cutoffs(threshold, (*_USUAL_CLASSES, *classes))):
         return None
     if len(values := set(by_class.values())) > 1:
@@ -23,7 +66,7 @@ def one_cutoff(threshold: Threshold | None, classes: tuple[str, ...] = ()) -> fl
     return values.pop()
 
 
-def judged_by_gate(lineup: Lineup, verdicts: Judged, name: str, cutoff: float | None) -> Judged:
+def _judged_by_gate(lineup: Lineup, verdicts: Judged, name: str, cutoff: float | None) -> Judged:
     """A threshold overrules the gate's own verdicts, which also weigh light, blur and distance."""
     named = aligned(LabelSet((), tuple(case for case, _ in verdicts)), lineup.truth)
     by_name: dict[str, Verdict | None] = {
@@ -33,7 +76,7 @@ def judged_by_gate(lineup: Lineup, verdicts: Judged, name: str, cutoff: float | 
     return _lined_up(lineup, by_name, name, absent=None)
 
 
-def judged_by_boxes(lineup: Lineup, labels: LabelSet, name: str, cutoff: float | None) -> Judged:
+def _judged_by_boxes(lineup: Lineup, labels: LabelSet, name: str, cutoff: float | None) -> Judged:
     if cutoff is None and has_scores(labels):
         raise UsageError(
             f"{name} has scores but no verdicts. Give --threshold: a number such as 0.5, or a "
@@ -51,13 +94,7 @@ def _lined_up(
 ) -> Judged:
     """An image that was not analysed can be a missed mouth, but never a right refusal."""
     cases = {case.name: case for case in lineup.truth.cases}
-    if strangers := [image for image in verdicts if image not in cases]:
-        if len(strangers) == len(verdicts):
-            raise InputError(
-                f"The truth and {name} have no image name in common: one has "
-                f"{some(sorted(cases))}, the other {some(strangers)}."
-            )
-        lineup.note(f"Not scored, since {name} has them and the truth does not", strangers)
+    lineup.note_strangers(name, verdicts)
     if absent and (missing := [image for image in cases if image not in verdicts]):
         lineup.note(f"Not in the file of {name}, so taken to be refused", missing)
     pairs = [(case, verdicts.get(image, absent)) for image, case in cases.items()]

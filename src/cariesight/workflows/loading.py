@@ -21,7 +21,7 @@ def load_labels(
     source: LabelSource,
     *,
     images: str | os.PathLike[str] | None = None,
-    classes: str | None = None,
+    classes: str | ClassMap | None = None,
     patients: str | None = None,
     readers_from_classes: bool = False,
     like: LabelSet | None = None,
@@ -31,7 +31,7 @@ def load_labels(
     `classes` is for `ClassMap.parse` and `patients` for `with_patients`; the other arguments are
     those of `read_labels`.
     """
-    class_map = ClassMap.parse(classes) if classes else None
+    class_map = as_class_map(classes)
     if isinstance(source, LabelSet):
         labels, already_logged = source, len(source.notes)
     else:
@@ -50,11 +50,19 @@ def load_labels(
     return labels
 
 
+def as_class_map(classes: str | ClassMap | None) -> ClassMap | None:
+    return ClassMap.parse(classes) if classes and isinstance(classes, str) else classes or None
+
+
 def as_sources(labels: LabelSource | Sequence[LabelSource]) -> Sequence[LabelSource]:
     sources = [labels] if isinstance(labels, str | os.PathLike | LabelSet) else labels
     if not sources:
         raise UsageError("Give at least one label file.")
     return sources
+
+
+def files_among(sources: Iterable[LabelSource]) -> list[Path]:
+    return [Path(source) for source in sources if isinstance(source, str | os.PathLike)]
 
 
 def refuse_overwriting(out: Path, inputs: Iterable[LabelSource | None]) -> None:

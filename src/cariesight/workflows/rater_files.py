@@ -1,23 +1,22 @@
 """From label files to raters who line up with a truth, saying whatever does not fit."""
 
 import logging
-import os
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 
 from cariesight.core.case import Case, LabelSet
 from cariesight.core.errors import InputError, UsageError
 from cariesight.core.findings import Findings
-from cariesight.evaluation.raters import Rater, Readings
+from cariesight.datasets.class_maps import DROP, DROP_IMAGE, ClassMap
+from cariesight.evaluation.raters import Assessment, Rater, Readings
 from cariesight.labels.joining import aligned, with_classes
 from cariesight.labels.names import class_key, some
-from cariesight.workflows.loading import LabelSource
+from cariesight.workflows.loading import load_labels
 
 
-def files_among(sources: Sequence[LabelSource]) -> list[Path]:
-    return [Path(source) for source in sources if isinstance(source, str | os.PathLike)]
+def name_of(labels: LabelSet) -> str:
+    return some(labels.readers) or "the predictions"
 
 
 def marks_of(labels: LabelSet, reader: str | None = None) -> list[Findings]:
@@ -30,8 +29,8 @@ def marks_of(labels: LabelSet, reader: str | None = None) -> list[Findings]:
     ]
 
 
-def has_scores(labels: LabelSet, reader: str | None = None) -> bool:
-    return any(findings.scores is not None for findings in marks_of(labels, reader))
+def has_scores(labels: LabelSet) -> bool:
+    return any(findings.scores is not None for findings in marks_of(labels))
 
 
 def shared_case(labels: LabelSet) -> Case | None:
@@ -48,6 +47,14 @@ def without(labels: LabelSet, readers: Collection[str]) -> LabelSet:
         )
         for case in labels.cases
     )
+
+
+def mapped(labels: LabelSet, class_map: ClassMap | None, *, model: bool) -> LabelSet:
+    """A model does not choose its images: where a rule would drop one, only the box goes."""
+    if class_map and model:
+        rules = {old: DROP if new == DROP_IMAGE else new for old, new in class_map.rules.items()}
+        class_map = replace(class_map, rules=rules)
+    return load_labels(labels, classes=class_map)
 
 
 def with_some_classes(truth: LabelSet, raters: Sequence[LabelSet]) -> LabelSet:
@@ -81,21 +88,25 @@ class Lineup:
         self.notes.append(text)
         logging.getLogger("cariesight").warning("%s", text)
 
-    def fitted(self, labels: LabelSet) -> LabelSet:
-        """A rater's file under the truth's names, less the images and classes that it lacks."""
-        who = some(labels.readers) or "the predictions"
-        own_classes, classes = labels.classes, self.truth.classes
-        labels = aligned(labels, self.truth)
-
+    def note_strangers(self, who: str, images: Collection[str]) -> set[str]:
+        """Those of a rater's images that the truth lacks."""
         known = {case.name for case in self.truth.cases}
-        if strangers := [case.name for case in labels.cases if case.name not in known]:
-            if len(strangers) == len(labels.cases):
+        if strangers := [image for image in images if image not in known]:
+            if len(strangers) == len(images):
                 raise InputError(
                     f"The truth and {who} have no image name in common: one has "
                     f"{some(sorted(known))}, the other {some(strangers)}."
                 )
             self.note(f"Not scored, since {who} has them and the truth does not", strangers)
-            labels = labels.with_cases(case for case in labels.cases if case.name in known)
+        return set(strangers)
+
+    def fitted(self, labels: LabelSet) -> LabelSet:
+        """A rater's file under the truth's names, less the images and classes that it lacks."""
+        who = name_of(labels)
+        own_classes, classes = labels.classes, self.truth.classes
+        labels = aligned(labels, self.truth)
+        strangers = self.note_strangers(who, [case.name for case in labels.cases])
+        labels = labels.with_cases(case for case in labels.cases if case.name not in strangers)
 
         foreign = labels.classes[len(classes) :]
         if not foreign:
@@ -144,6 +155,15 @@ class Lineup:
         if self.masks and marked and not _has_outlines(marked):
             self.note(f"{name} has no outlines, so each box stands for its mask.")
         return rater
+
+    def check(self, assessment: Assessment) -> None:
+        """No hit at all is more often a misread file than a bad rater."""
+        table = assessment.table
+        if len(table.predictions) and len(table.truths) and not table.hit.any():
+            self.note(
+                f"No box of {assessment.rater.name} matches a true one. Check its class numbers "
+                "and its form of box: COCO's is x, y, width, height, and YOLO's score comes last."
+            )
 
 
 def _has_outlines(readings: Sequence[Findings]) -> bool:

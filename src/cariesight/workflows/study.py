@@ -3,13 +3,13 @@
 import os
 from collections.abc import Collection, Sequence
 from dataclasses import replace
-from functools import partial
 from itertools import chain, combinations, count, cycle, product
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from cariesight.core.case import Case, LabelSet
 from cariesight.core.errors import InputError, UsageError
+from cariesight.datasets.class_maps import ClassMap
 from cariesight.evaluation.protocols import Protocol, ProtocolName
 from cariesight.evaluation.raters import Examiner, Method, Rater, Readings
 from cariesight.evaluation.results import Study
@@ -17,10 +17,16 @@ from cariesight.labels.joining import counterparts, join
 from cariesight.labels.names import some
 from cariesight.labels.reading import read_labels
 from cariesight.workflows.cutoffs import Threshold, cutoffs
-from cariesight.workflows.loading import LabelSource, load_labels
+from cariesight.workflows.loading import (
+    LabelSource,
+    as_class_map,
+    as_sources,
+    files_among,
+    load_labels,
+)
 from cariesight.workflows.rater_files import (
     Lineup,
-    files_among,
+    mapped,
     marks_of,
     shared_case,
     with_some_classes,
@@ -67,54 +73,68 @@ def study(
         show: The images to show side by side in the report; by default the most disputed.
     """
     method = Method(Protocol(protocol, iou, masks), bootstrap, seed)
-    raters = [raters] if isinstance(raters, str | os.PathLike | LabelSet) else raters
-    load = partial(_load, images=images, classes=classes, by_class=readers_from_classes)
-    true = load(truth)
-    files = [load(source, like=true) for source in raters]
+    class_map = as_class_map(classes)
+    sources = [truth, *(as_sources(raters) if raters else ())]
+    if leave_one_out:
+        _refuse_repeats(files_among(sources))
+    true = _load(truth, images, readers_from_classes, like=None)
+    files = [_load(source, images, readers_from_classes, like=true) for source in sources[1:]]
+    true, files = _divided(true, files, as_models, leave_one_out)
+    # The map comes after the join: one reader's `drop-image` class drops the image for all.
+    true = load_labels(true, classes=class_map, patients=patients)
+    models_in = [_models(labels, as_models) for labels in files]
+    files = [mapped(f, class_map, model=bool(m)) for f, m in zip(files, models_in, strict=True)]
+    _check_count(sum(len(one.readers) for one in ([true, *files] if shared_case(true) else files)))
+    lineup = Lineup(with_some_classes(true, files), masks)
+    shown = _positions(show, lineup.truth)
+
+    entrants, reference, described = _start(lineup, fusion, alone=leave_one_out or not files)
+    for labels, models in zip(files, models_in, strict=True):
+        fitted = lineup.fitted(labels)
+        for who in labels.readers:
+            name = _unused(who, {rater.name for rater in entrants})
+            entrants.append(lineup.rater(fitted, [who], name, reference, human=who not in models))
+    readers = [rater for rater in entrants if rater.human]
+    machines = _with_thresholds([r for r in entrants if not r.human], threshold, lineup, class_map)
+    result = _examine(lineup, method, described, machines, readers)
+    if out is not None:
+        from cariesight.reports.score_reports import write_study
+
+        write_study(result, Path(out), files_among(sources), shown)
+    return result
+
+
+def _load(
+    source: LabelSource,
+    images: str | os.PathLike[str] | None,
+    by_class: bool,
+    like: LabelSet | None,
+) -> LabelSet:
+    if by_class and not isinstance(source, LabelSet):
+        plain = read_labels(Path(source), images=Path(images) if images else None, like=like)
+        by_class = len(plain.classes) > 1 and not _models(plain, ())
+    return load_labels(source, images=images, readers_from_classes=by_class, like=like)
+
+
+def _refuse_repeats(files: Sequence[Path]) -> None:
+    paths = [file.resolve() for file in files]
+    if twice := [path for path in paths if paths.count(path) > 1]:
+        raise UsageError(f"{twice[0]} is given twice, and would vote on itself.")
+
+
+def _divided(
+    true: LabelSet, files: list[LabelSet], as_models: Collection[str], leave_one_out: bool
+) -> tuple[LabelSet, list[LabelSet]]:
+    """Those who make the reference, and the files of the rest. Models have no vote."""
     if unknown := set(as_models).difference(*(one.readers for one in (true, *files))):
         raise UsageError(f"No file has a rater named {some(sorted(unknown))}.")
     if leave_one_out:
         # Here a file without a box is a reader who saw nothing, and that is a vote.
         people = [f for f in files if not marks_of(f) or set(f.readers) != _models(f, as_models)]
         true, files = join([true, *people]), [one for one in files if one not in people]
-    if shared_case(true) and (models := _models(true, as_models)):  # They have no vote.
-        files = [without(true, set(true.readers) - models), *files]
-        true = without(true, models)
-    _check_count(sum(len(one.readers) for one in ([true, *files] if shared_case(true) else files)))
-    lineup = Lineup(with_some_classes(load_labels(true, patients=patients), files), masks)
-    shown = _positions(show, lineup.truth)
-
-    entrants, reference, described = _start(lineup, fusion, alone=leave_one_out or not files)
-    for labels in files:
-        models, fitted = _models(labels, as_models), lineup.fitted(labels)
-        for who in labels.readers:
-            name = _unused(who, {rater.name for rater in entrants})
-            entrants.append(lineup.rater(fitted, [who], name, reference, human=who not in models))
-    readers = [rater for rater in entrants if rater.human]
-    machines = _with_thresholds([r for r in entrants if not r.human], threshold, lineup)
-    result = _examine(lineup, method, described, machines, readers)
-    if out is not None:
-        from cariesight.reports.score_reports import write_study
-
-        write_study(result, Path(out), files_among([truth, *raters]), shown)
-    return result
-
-
-def _load(
-    source: LabelSource,
-    *,
-    images: str | os.PathLike[str] | None,
-    classes: str | None,
-    by_class: bool,
-    like: LabelSet | None = None,
-) -> LabelSet:
-    if by_class and not isinstance(source, LabelSet):
-        folder = None if images is None else Path(images)
-        plain = read_labels(Path(source), images=folder, like=like)
-        by_class = len(plain.classes) > 1 and bool(marks_of(plain)) and not _models(plain, ())
-    return load_labels(
-        source, images=images, classes=classes, readers_from_classes=by_class, like=like
-    )
+    if shared_case(true) and (models := _models(true, as_models)):
+        return without(true, models), [without(true, set(true.readers) - models), *files]
+    return true, files
 
 
 def _models(labels: LabelSet, named: Collection[str]) -> set[str]:
@@ -147,13 +167,16 @@ def _start(
 
 
 def _with_thresholds(
-    models: list[Rater], threshold: Threshold | list[Threshold] | None, lineup: Lineup
+    models: list[Rater],
+    threshold: Threshold | list[Threshold] | None,
+    lineup: Lineup,
+    class_map: ClassMap | None,
 ) -> list[Rater]:
     given = threshold if isinstance(threshold, list) else [threshold]
     if len(given) not in (1, len(models)):
         names = some([model.name for model in models], 9) or "none"
         raise UsageError(f"Give one threshold, or one for each model. The models are: {names}.")
-    chosen = [cutoffs(one, lineup.truth.classes) for one in given]
+    chosen = [cutoffs(one, lineup.truth.classes, class_map) for one in given]
     return [replace(model, thresholds=cuts) for model, cuts in zip(models, cycle(chosen))]
 
 
@@ -164,6 +187,9 @@ def _examine(
     if not raters:
         raise InputError("Nobody read any image in the raters' files.")
     examiner = Examiner(lineup.truth, method)
+    assessments = {rater.name: examiner.assess(rater) for rater in raters}
+    for assessment in assessments.values():
+        lineup.check(assessment)
     differences = (examiner.difference(*pair) for pair in combinations(raters, 2))
     at_reader_rate = (examiner.at_reader_rate(*pair) for pair in product(models, readers))
     return Study(
@@ -171,7 +197,7 @@ def _examine(
         method,
         tuple(lineup.notes),
         fusion,
-        {rater.name: examiner.assess(rater) for rater in raters},
+        assessments,
         tuple(pair for pair in differences if pair.images),
         tuple(pair for pair in at_reader_rate if pair.images),
     )
