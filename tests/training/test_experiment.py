@@ -29,9 +29,13 @@ def test_an_experiment_runs_resumes_and_agrees_with_evaluate(
     study, tiny, tmp_path, monkeypatch, cli
 ):
     settings = "\n".join(f"{key} = {json.dumps(value)}" for key, value in tiny.items())
-    plan = study / "plan.toml"
+    plan, consensus = study / "plan.toml", study / "shouted.json"
+    document = json.loads((study / "consensus.json").read_text())
+    for category in document["categories"]:
+        category["name"] = category["name"].upper()
+    consensus.write_text(json.dumps(document))
     plan.write_text(
-        'data = "readers/labels.json"\nconsensus = "consensus.json"\npatients = "{patient}-*"\n'
+        'data = "readers/labels.json"\nconsensus = "shouted.json"\npatients = "{patient}-*"\n'
         f'recipes = ["default"]\nfolds = 3\nrun_folds = [2]\n[settings]\n{settings}\n'
         "[vary]\nwidth = [8, 16]\n"
     )
@@ -41,7 +45,7 @@ def test_an_experiment_runs_resumes_and_agrees_with_evaluate(
     assert 0 < narrow.gflops < wide.gflops
 
     run = tmp_path / "runs" / "default_width=8" / "fold-2"
-    files = study / "consensus.json", run / "predictions-consensus.json"
+    files = consensus, run / "predictions-consensus.json"
     evaluated = json.loads(cli("evaluate", *files, "--json", "--threshold", run).out)["mean"]
     for metric, estimate in narrow.scores["consensus"].means[None].items():
         assert estimate.value == pytest.approx(evaluated[metric]["value"])

@@ -1,18 +1,16 @@
 """Cross-validate recipes and settings, as one TOML file describes them."""
 
-import logging
 import os
-from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import fmean
 
 from cariesight.core.case import LabelSet
 from cariesight.core.errors import UsageError
-from cariesight.datasets.splits import folds
-from cariesight.evaluation.folds import Fold, FoldScores, score_folds
+from cariesight.evaluation.folds import FoldScores
 from cariesight.evaluation.gate import require_members
-from cariesight.evaluation.matching import Protocol, match
+from cariesight.labels.joining import concatenate
 from cariesight.reports.experiment import (
     ArmSummary,
     Gates,
@@ -22,13 +20,18 @@ from cariesight.reports.experiment import (
     write_experiment,
 )
 from cariesight.reports.tables import Table
-from cariesight.training.data import divide, readable, widened
+from cariesight.training.data import readable
 from cariesight.training.plan import Plan, gate_kind, load_plan
-from cariesight.workflows.experiment_runs import Run, existing_gates, gate_rows
+from cariesight.workflows.experiment_runs import (
+    Run,
+    TrainedArm,
+    existing_gates,
+    fold_scores,
+    gate_rows,
+    train_arms,
+)
 from cariesight.workflows.extras import require_train_extra
 from cariesight.workflows.loading import load_labels
-
-log = logging.getLogger("cariesight")
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,76 +55,69 @@ def experiment(
         raise UsageError(f"{file}: models and groups need arms that are locators of one kind.")
     models = existing_gates(plan.models, file.parent, kind) if kind else {}
     require_train_extra()
-    from cariesight.training.trial import run_trial
+    sets = _load_sets(plan, file.parent)
+    command = f"cariesight experiment {file.name}"
+    trained = train_arms(plan, arms, sets, out / "runs", command, show_progress)
 
-    labels = _load(plan, file.parent, plan.data)
-    consensus = _load(plan, file.parent, plan.consensus) if plan.consensus else None
-    held_out = {"consensus": consensus} if consensus else {}
-    require_members(plan.groups, labels.cases + (consensus.cases if consensus else ()))
-    splits = folds(labels, plan.folds, plan.seed, consensus=consensus)
-    runs: dict[str, dict[str, list[Run]]] = defaultdict(lambda: defaultdict(list))
-    costs = defaultdict(list)
-    for number in plan.fold_numbers:
-        split = splits[number - 1]
-        data = divide(f"{Path(plan.data).name}, fold {number}", split.train, split.parts)
-        targets = {"test": split.test} | held_out
-        for arm in arms:
-            log.info("%s, fold %d", arm.name, number)
-            folder = out / "runs" / arm.folder / f"fold-{number}"
-            command = f"cariesight experiment {file.name}"
-            trial = run_trial(arm.recipe, data, targets, folder, command, show_progress)
-            costs[arm.name].append(trial.cost)
-            for name, truth in targets.items():
-                truth, predicted = widened(truth, arm.recipe.widen), trial.predictions[name]
-                runs[name][arm.name].append(Run.read(truth, predicted, trial.bundle.card))
-    for name, (bundle, label) in models.items():
-        assert consensus
-        log.info("%s, as it is", name)
-        runs["consensus"][name].append(Run.of_gate(consensus, bundle, label))
-
-    summaries = [
-        ArmSummary(
-            arm.name,
-            {} if kind else {name: _scores(each[arm.name], plan) for name, each in runs.items()},
-            parameters=costs[arm.name][0].parameters,
-            gflops=fmean(cost.gflops for cost in costs[arm.name]),
-            milliseconds=fmean(cost.milliseconds for cost in costs[arm.name]),
-        )
-        for arm in arms
-    ]
-    units = {name: part.unit for name, part in ({"test": labels} | held_out).items()}
+    units = {name: labels.unit for name, labels in sets.items()}
     if kind:
-        gates = {name: gate_rows(each, plan, pooled=name == "test") for name, each in runs.items()}
-        tables = gate_experiment_tables(gates, units, plan.bootstrap)
+        existing = {name: Run.of_gate(sets["consensus"], *one) for name, one in models.items()}
+        done = _as_gates(trained, existing, units, plan)
     else:
-        gates = {}
-        tables = experiment_tables(
-            summaries, units, len(plan.fold_numbers), plan.iou, plan.bootstrap
-        )
-    tables["cost"] = cost_table(summaries)
-    write_experiment(tables, gates, file.name, out)
-    return Experiment(summaries, tables, gates)
+        done = _as_detectors(trained, units, plan)
+    write_experiment(done.tables, done.gates, file.name, out)
+    return done
 
 
-def _load(plan: Plan, home: Path, source: str) -> LabelSet:
+def _load_sets(plan: Plan, home: Path) -> dict[str, LabelSet]:
+    """Under "test" the labels that the folds divide, and under "consensus" those kept out."""
+
     def beside(name_or_file: str | None) -> str | None:
         """Class maps and patients are files, or else presets and patterns."""
         is_file = name_or_file and os.path.isfile(home / name_or_file)
         return str(home / str(name_or_file)) if is_file else name_or_file
 
-    images = home / plan.images if plan.images else None
-    classes, patients = beside(plan.classes), beside(plan.patients)
-    return readable(load_labels(home / source, images=images, classes=classes, patients=patients))
-
-
-def _scores(runs: list[Run], plan: Plan) -> FoldScores:
-    protocol = Protocol("voc", plan.iou)
-    matched = [
-        Fold(
-            match([case.findings for case in run.truth.cases], run.found, protocol),
-            run.thresholds,
-            run.truth.units,
+    def load(source: str) -> LabelSet:
+        images = home / plan.images if plan.images else None
+        classes, patients = beside(plan.classes), beside(plan.patients)
+        return readable(
+            load_labels(home / source, images=images, classes=classes, patients=patients)
         )
-        for run in runs
+
+    sets = {"test": load(plan.data)}
+    if plan.consensus:
+        # It takes the data's classes and their spelling, by which the models name their thresholds.
+        sets["consensus"] = concatenate([sets["test"].with_cases(()), load(plan.consensus)])
+    require_members(plan.groups, [case for labels in sets.values() for case in labels.cases])
+    return sets
+
+
+def _as_detectors(arms: Sequence[TrainedArm], units: Mapping[str, str], plan: Plan) -> Experiment:
+    summaries = [
+        _summary(arm, {name: fold_scores(runs, plan) for name, runs in arm.runs.items()})
+        for arm in arms
     ]
-    return score_folds(matched, plan.bootstrap, plan.seed)
+    tables = experiment_tables(summaries, units, len(plan.fold_numbers), plan.iou, plan.bootstrap)
+    return Experiment(summaries, tables | {"cost": cost_table(summaries)}, {})
+
+
+def _as_gates(
+    arms: Sequence[TrainedArm], existing: Mapping[str, Run], units: Mapping[str, str], plan: Plan
+) -> Experiment:
+    runs = {name: {arm.name: arm.runs[name] for arm in arms} for name in units}
+    for name, run in existing.items():
+        runs["consensus"][name] = [run]
+    gates = {name: gate_rows(each, plan, pooled=name == "test") for name, each in runs.items()}
+    summaries = [_summary(arm, {}) for arm in arms]
+    tables = gate_experiment_tables(gates, units, plan.bootstrap)
+    return Experiment(summaries, tables | {"cost": cost_table(summaries)}, gates)
+
+
+def _summary(arm: TrainedArm, scores: dict[str, FoldScores]) -> ArmSummary:
+    return ArmSummary(
+        arm.name,
+        scores,
+        parameters=arm.costs[0].parameters,
+        gflops=fmean(cost.gflops for cost in arm.costs),
+        milliseconds=fmean(cost.milliseconds for cost in arm.costs),
+    )
