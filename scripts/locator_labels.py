@@ -7,20 +7,19 @@ its regions. Altered copies stay with their original; drawn pictures only train.
 """
 
 import argparse
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import PIL.Image
 import PIL.ImageOps
-from numpy.random import Generator
+from alterations import Marked, altered
 
 from cariesight.core import boxes
-from cariesight.core.boxes import Box
+from cariesight.core.boxes import Box, Floats
 from cariesight.core.case import Case, LabelSet
 from cariesight.core.findings import Findings
-from cariesight.core.image import Image
 from cariesight.datasets.drawn.bitewing import draw_bitewing
 from cariesight.datasets.drawn.clutter import draw_non_dental
 from cariesight.datasets.drawn.panoramic import draw_panoramic
@@ -50,14 +49,11 @@ CREDITS = (
     "ImageNet and COCO samples, under their own terms, as background only",
     "Pictures drawn by cariesight, in training only",
 )
-TURN = PIL.Image.Transpose
-Marked = tuple[PIL.Image.Image, str | None, Box | None]
-"""A picture, its kind if it is dental, and its region."""
 
 
-def located(case: Case, kind: str | None, region: Box | None) -> Case:
+def located(case: Case, kind: str | None, region: Box | Floats | None) -> Case:
     findings = Findings.empty(KINDS, case.size)
-    if kind and region:
+    if kind and region is not None:
         findings = Findings(
             np.array([region], float), np.array([KINDS.index(kind)]), KINDS, case.size
         )
@@ -94,80 +90,24 @@ def originals(data: Path, split: str, teacher: Model | None) -> LabelSet:
     return LabelSet(KINDS, tuple(cases), credits=CREDITS)
 
 
-def altered_panoramics(
-    picture: PIL.Image.Image, region: Box, random: Generator
-) -> Iterator[Marked]:
-    x0, y0, x1, y1 = region
-    width, height = picture.size
-    choice = random.integers(5)
-    # Findings on a negative or a turned picture would be wrong, so these must be refused.
-    if choice == 0:
-        yield PIL.ImageOps.invert(picture), None, None
-    elif choice == 1:
-        turn = (TURN.ROTATE_90, TURN.ROTATE_180, TURN.ROTATE_270)[random.integers(3)]
-        yield picture.transpose(turn), None, None
-    elif choice == 2:  # Bone without teeth stands in for radiographs of the rest of the body.
-        sides = [
-            (0, 0, width, y0),
-            (0, y1, width, height),
-            (0, 0, x0, height),
-            (x1, 0, width, height),
-        ]
-        yield (
-            picture.crop(max(random.permutation(sides)[:2].tolist(), key=_shorter_side)),
-            None,
-            None,
-        )
-    elif choice == 3:  # Cut close around the teeth.
-        left, top, right, bottom = np.rint(
-            region + random.uniform(0, 0.7, 4) * (np.array([0, 0, width, height]) - region)
-        )
-        yield (
-            picture.crop((left, top, right, bottom)),
-            "panoramic",
-            (x0 - left, y0 - top, x1 - left, y1 - top),
-        )
-    elif choice == 4:  # Part of a screenshot.
-        size = np.rint(picture.size * random.uniform((1.05, 1.2), (1.6, 2))).astype(int)
-        screen = PIL.Image.fromarray(draw_non_dental(int(random.integers(2**31))).pixels).resize(
-            tuple(size)
-        )
-        left, top = random.integers(size - picture.size).tolist()
-        screen.paste(picture, (left, top))
-        yield screen, "panoramic", (x0 + left, y0 + top, x1 + left, y1 + top)
-
-
-def _shorter_side(box: Box) -> float:
-    return min(box[2] - box[0], box[3] - box[1])
-
-
-def altered(case: Case, random: Generator) -> Iterator[Marked]:
-    picture = PIL.Image.open(case.path)
-    kind = next(iter(case.findings.names), None)
-    if kind == "panoramic":
-        yield from altered_panoramics(picture, boxes.hull(case.findings.boxes), random)
-    elif kind == "intraoral":  # Other sensors have no round corners, and are held either way.
-        inset = random.uniform(0.04, 0.22, 4) * np.tile(picture.size, 2) * (1, 1, -1, -1)
-        picture = picture.crop(tuple(np.add(inset, (0, 0, *picture.size))))
-        picture = picture.rotate(90 * int(random.integers(4)), expand=True)
-        yield picture, kind, (0, 0, *picture.size)
-    elif kind is None and random.random() < 0.4:  # Grey must not mean radiograph.
-        yield picture.convert("L"), None, None
+def marked(case: Case) -> Marked:
+    picture, findings = PIL.Image.open(case.path), case.findings
+    return Marked(picture, *findings.names, *findings.boxes)
 
 
 def drawn() -> Iterator[Marked]:
-    def picture(image: Image) -> PIL.Image.Image:
-        return PIL.Image.fromarray(image.pixels)
-
     for seed in range(240):
-        yield picture(draw_non_dental(seed)), None, None
-    for seed in range(1000, 1030):  # The demo's seeds are left out.
-        panoramic, bitewing = draw_panoramic(seed), draw_bitewing(seed, left=seed % 2 == 0)
-        yield picture(panoramic.image), "panoramic", panoramic.region
-        yield picture(bitewing.image), "intraoral", (0, 0, *bitewing.image.size)
+        yield Marked(PIL.Image.fromarray(draw_non_dental(seed).pixels))
+    for seed in range(1000, 1030):  # The demo's seed is left out.
+        phantom = draw_panoramic(seed)
+        yield Marked(
+            PIL.Image.fromarray(phantom.image.pixels), "panoramic", np.array(phantom.region)
+        )
+        bitewing = Marked(PIL.Image.fromarray(draw_bitewing(seed).image.pixels), "intraoral")
+        yield bitewing._replace(region=bitewing.frame)
 
 
-def saved(pictures: Iterator[Marked], folder: Path) -> Iterator[Case]:
+def saved(pictures: Iterable[Marked], folder: Path) -> Iterator[Case]:
     folder.mkdir(parents=True, exist_ok=True)
     for number, (picture, kind, region) in enumerate(pictures):
         path = folder / f"{folder.name}-{number}.jpg"
@@ -190,7 +130,7 @@ def main() -> None:
     train, validation = split.train, split.val
     if teacher:
         train = train.with_cases([*train.cases, *originals(options.data, "train", teacher).cases])
-    copies = (copy for case in train.cases for copy in altered(case, random))
+    copies = filter(None, (altered(marked(case), random) for case in train.cases))
     added = [*saved(copies, options.out / "altered"), *saved(drawn(), options.out / "drawn")]
     write_labels(train.with_cases([*train.cases, *added]), options.out / "train.json")
     write_labels(validation, options.out / "val.json")

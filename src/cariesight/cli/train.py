@@ -29,6 +29,9 @@ def command(
         list[str] | None,
         typer.Option("--set", metavar="KEY=VALUE", help="Change a key of the recipe. Repeatable."),
     ] = None,
+    credit: Annotated[
+        list[str] | None, typer.Option(help="Whom the data is owed to, for the card. Repeatable.")
+    ] = None,
     images: Images = None,
     classes: Classes = None,
     patients: Patients = None,
@@ -42,6 +45,7 @@ def command(
         test=test,
         minutes=minutes,
         settings=dict(map(_setting, changes or [])),
+        credits=credit or (),
         images=images,
         classes=classes,
         patients=patients,

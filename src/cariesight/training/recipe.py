@@ -55,7 +55,7 @@ class Recipe(BaseModel):
     backgrounds: bool = True
     widen: tuple[Ratio, Ratio] = (1, 1)
     on_object: Share = 0.6
-    on_site: Share = 0.0
+    on_site: Share = 0.25
     flip_across: Share = 0.5
     flip_down: Share = 0.5
     degrees: float = Field(default=12, ge=0, le=180)
@@ -80,7 +80,7 @@ class Recipe(BaseModel):
     validation_share: float = Field(default=0.15, gt=0, lt=1)
     validations: Count = 8
     ious: tuple[Annotated[float, Field(gt=0, le=1)], ...] = Field(default=(0.3, 0.5), min_length=1)
-    nms_iou: Share = 0.2
+    nms_iou: Share = 0.3
 
     @model_validator(mode="after")
     def _can_run(self) -> Self:

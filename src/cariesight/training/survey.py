@@ -22,6 +22,7 @@ from cariesight.training.recipe import Recipe
 _WHOLE_PICTURE = (1.0, 1.0)
 _MIN_SHARES = {"panoramic": (0.5, 0.35), "photo": (0.2, 0.2)}
 _LEAST_COVERAGE = 0.98
+_CELLS_PER_SMALL_OBJECT = 2.5
 _LARGEST_SPAN = 1536
 
 
@@ -73,10 +74,10 @@ def settle(recipe: Recipe, examples: Sequence[Example]) -> Recipe:
     # Each object's sides, as a share of its region's longer side.
     shares = np.concatenate([boxes.sides(t.boxes) / r for t, r in zip(truths, reach, strict=True)])
 
-    # The small objects of every class get two cells of the grid, if the images have the pixels.
+    # The small objects of every class span a few cells of the grid, if the images have the pixels.
     sizes = np.sqrt(shares.prod(axis=1))
     small = min(float(np.quantile(sizes[labels == label], 0.1)) for label in np.unique(labels))
-    needed = 2 * recipe.strides[0] / max(small, 1e-6)
+    needed = _CELLS_PER_SMALL_OBJECT * recipe.strides[0] / max(small, 1e-6)
     span = recipe.span or _rounded(min(needed, float(np.median(reach))), 192, _LARGEST_SPAN)
     # A patch holds a large object with as much again of its surroundings.
     large = float(np.quantile(shares.max(axis=1), 0.9)) * span

@@ -2,13 +2,15 @@
 
 import os
 import shlex
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from cariesight.core.case import LabelSet
 from cariesight.runtime.bundle import Bundle
+from cariesight.runtime.registry import BUNDLED
 from cariesight.training.data import divide
 from cariesight.training.recipe import load_recipe
 from cariesight.workflows.extras import require_train_extra
@@ -24,6 +26,7 @@ def train(
     test: LabelSource | None = None,
     minutes: float | None = None,
     settings: Mapping[str, Any] | None = None,
+    credits: Iterable[str] = (),
     images: Path | None = None,
     classes: str | None = None,
     patients: str | None = None,
@@ -33,16 +36,22 @@ def train(
 
     Validation images come from `val`, else from the data's own split, else are held out.
     Test images, from `test` or the data's own split, are only reported on the card.
-    `minutes` replaces the recipe's budget, and `settings` any of its keys.
+    `minutes` replaces the recipe's budget, and `settings` any of its keys. The card repeats
+    `credits` beside those in the labels.
     """
     changes = dict(settings or {})
     budget = {} if minutes is None else {"minutes": minutes}
     chosen = load_recipe(os.fspath(recipe)).changed(changes | budget)
+    if "name" not in changes and (BUNDLED / chosen.name).is_dir():
+        # Results name their models, so this one must not pass for the bundled one.
+        chosen = chosen.changed({"name": f"{chosen.name}-custom"})
     require_train_extra()
     load = partial(load_labels, images=images, classes=classes, patients=patients)
     given = {"val": val, "test": test}
     parts = {name: load(source) for name, source in given.items() if source is not None}
-    divided = divide(_name(data), load(data), parts, chosen.validation_share, chosen.seed)
+    labels = load(data)
+    labels = replace(labels, credits=(*labels.credits, *credits))
+    divided = divide(_name(data), labels, parts, chosen.validation_share, chosen.seed)
 
     # A card travels, so it names files without the folders that they were in.
     words = ["cariesight", "train", Path(recipe).name, "--data", _name(data)]

@@ -1,0 +1,36 @@
+#!/usr/bin/env bash
+# Train the bundled models from the public data sets (docs/models.md). Run it again to resume.
+#   bash scripts/train_bundled.sh DATA RUNS [locator] [panoramic-caries] [photo-caries]
+set -euo pipefail
+data=$1 runs=$2
+scripts=$(dirname "$0")
+
+locator() {
+    python "$scripts/locator_labels.py" "$data" "$runs/teacher-labels"
+    cariesight train locator --data "$runs/teacher-labels" --out "$runs/teacher" --set steps=2000
+    python "$scripts/locator_labels.py" "$data" "$runs/locator-labels" --teacher "$runs/teacher"
+    cariesight train locator --data "$runs/locator-labels" --out "$runs/locator" --set name=locator
+}
+
+panoramic-caries() {
+    cariesight train panoramic-caries --out "$runs/panoramic-caries" --set name=panoramic-caries \
+        --data "$data/panoramic-caries/train.json" --test "$data/panoramic-caries/test.json" \
+        --credit "Dental Caries Detection v1 by disproje (Roboflow), CC BY 4.0"
+}
+
+photo-caries() {
+    # Two training photos are copies of test photos, and `split` leaves them out.
+    cariesight split "$data/photo-caries/train.json" --out "$runs/photo-labels" \
+        --consensus "$data/photo-caries/test.json" --val 0.12 --test 0
+    cariesight train photo-caries --out "$runs/photo-caries" --set name=photo-caries \
+        --data "$runs/photo-labels" --test "$data/photo-caries/test.json" --classes tooth=drop \
+        --credit "DentalAI by Pawan Valluri, CC BY 4.0"
+}
+
+for model in "${@:3}"; do
+    "$model"
+    bundled=$scripts/../src/cariesight/runtime/bundled/$model
+    mkdir -p "$bundled"
+    rm -f "$bundled"/*.onnx
+    cp "$runs/$model"/{card.json,*.onnx} "$bundled"
+done
