@@ -8,7 +8,6 @@ python start.py --test [OPTIONS]     run the tests
 import os
 import subprocess
 import sys
-import venv
 from pathlib import Path
 
 HOME = Path(__file__).resolve().parent
@@ -23,10 +22,10 @@ def install(extra: str) -> None:
     if stamp.exists() and stamp.read_bytes() == wanted:
         return
     print(f"Installing into {ENVIRONMENT}. This happens once.", file=sys.stderr)
-    venv.create(ENVIRONMENT, with_pip=True, symlinks=os.name != "nt")
+    create = [sys.executable, "-m", "venv", ENVIRONMENT]
     pip = [PYTHON, "-m", "pip", "install", "--quiet", "-c", "constraints.txt", "-e", f".{extra}"]
-    if subprocess.call(pip, cwd=HOME, stdout=sys.stderr):
-        sys.exit("The installation failed; pip's message is above.")
+    if any(subprocess.call(step, cwd=HOME, stdout=sys.stderr) for step in (create, pip)):
+        sys.exit("The installation failed; see above. It needs Python 3.11 or later.")
     stamp.write_bytes(wanted)
 
 

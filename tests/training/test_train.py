@@ -7,6 +7,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 import cariesight
 from cariesight.core.errors import InputError, UsageError
+from cariesight.training import loop
 from cariesight.training.checkpoint import Checkpoint
 from cariesight.training.loop import rate_factor
 from cariesight.training.monitor import Monitor
@@ -62,6 +63,24 @@ def test_an_interrupted_run_ends_as_if_it_had_not_been(bundle, labels, tiny, tmp
     torch.testing.assert_close(dict(pieced.groups), dict(whole.groups))
     assert pieced.progress.best_score == whole.progress.best_score
     assert resumed.card.thresholds == bundle.card.thresholds
+
+
+def test_a_budget_cut_short_still_exports_trained_weights(labels, tiny, tmp_path, monkeypatch):
+    settings = tiny | {"validations": 1}
+    monkeypatch.setattr(loop, "_CHECKPOINT_SECONDS", 0)
+    with monkeypatch.context() as patched:
+        patched.setattr(Monitor, "stepped", lambda self, progress, *_: 1 / (progress.step != 2))
+        with pytest.raises(ZeroDivisionError):
+            cariesight.train("default", labels, tmp_path, settings=settings)
+    cariesight.train("default", labels, tmp_path, settings=settings | {"steps": 1})
+    progress = checkpoint_of(tmp_path).progress
+    assert progress.best_step == progress.step == 2
+
+
+@pytest.mark.parametrize("backbone", ["nothing", "resnet18.no_tag", "vit_tiny_patch16_224"])
+def test_an_unusable_backbone_is_named(labels, tiny, tmp_path, backbone):
+    with pytest.raises(UsageError, match=backbone):
+        cariesight.train("default", labels, tmp_path, settings=tiny | {"backbone": backbone})
 
 
 def test_another_run_is_never_overwritten(bundle, labels, tiny, tmp_path):

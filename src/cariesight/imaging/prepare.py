@@ -62,5 +62,5 @@ def prepare(image: Image, view: Warp, channels: int) -> Planes:
         picture = picture.convert("L")
     planes = np.atleast_3d(np.asarray(picture)).transpose(2, 0, 1).astype(np.float32, order="C")
     planes -= planes.mean()
-    planes /= max(float(planes.std()), 1e-3)
+    planes /= max(float(np.sqrt(np.square(planes).mean())), 1e-3)
     return planes if len(planes) == channels else planes.repeat(channels, axis=0)

@@ -100,10 +100,9 @@ class AnchorHead(Head):
                 .permute(0, 2, 3, 1)
                 .reshape(features.shape[0], -1, self.outputs)
             )
-            cells, shapes = torch.broadcast_tensors(
-                grid_points(features, stride)[:, None], self.anchors[level]
-            )
-            points, anchors = cells.reshape(1, -1, 2), shapes.reshape(1, -1, 2)
+            cells = grid_points(features, stride)[:, None] + torch.zeros_like(self.anchors[level])
+            points = cells.reshape(1, -1, 2)
+            anchors = self.anchors[level].expand_as(cells).reshape(1, -1, 2)
             centres = points + (raw[..., :2].sigmoid() - 0.5) * stride
             half = anchors * raw[..., 2:4].clamp(max=6).exp() / 2
             parts.append((points, anchors, torch.cat([centres - half, centres + half], -1), raw))

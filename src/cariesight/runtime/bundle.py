@@ -2,6 +2,7 @@
 
 import hashlib
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import Self
 
@@ -14,6 +15,10 @@ from cariesight.runtime.model import Model
 from cariesight.runtime.session import open_session
 
 CARD = "card.json"
+
+
+# Every call of `detect` looks at the cards again, and they seldom change.
+_parsed = lru_cache(maxsize=32)(ModelCard.model_validate_json)
 
 
 @dataclass(frozen=True)
@@ -30,7 +35,7 @@ class Bundle:
         if not (folder / CARD).is_file():
             raise InputError(f"{folder} is not a model: it has no {CARD}.")
         try:
-            return cls(folder, ModelCard.model_validate_json((folder / CARD).read_bytes()))
+            return cls(folder, _parsed((folder / CARD).read_bytes()))
         except ValidationError as error:
             raise InputError(
                 f"{folder / CARD} is damaged, or from a later cariesight ({first_problem(error)})."

@@ -20,7 +20,7 @@ Forward: TypeAlias = Callable[[Array], tuple[Array, Array]]
 
 LOWEST_SCORE = 0.05
 """Findings are traced down to this score for precision-recall curves."""
-_MOST_CANDIDATES = 1000
+_MOST_CANDIDATES = 10_000
 
 
 @dataclass(frozen=True, eq=False)

@@ -25,6 +25,7 @@ class Progress:
     setup_seconds: float = 0.0
     """Spent before the first step."""
     validations: int = 0
+    validated_step: int = 0
     best_score: float = -1.0
     best_step: int = 0
     loss_scale: dict[str, Any] = field(default_factory=dict)

@@ -7,12 +7,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-import numpy as np
-
 from cariesight.core import boxes
 from cariesight.core.case import Case, LabelSet
 from cariesight.core.errors import InputError
 from cariesight.datasets.splits import hold_out, refuse_leaks
+from cariesight.labels.joining import with_classes
+from cariesight.labels.names import class_key
 
 log = logging.getLogger("cariesight")
 
@@ -42,8 +42,6 @@ def divide(
 
     marked = {label for case in parts["train"].cases for label in case.findings.names}
     classes = tuple(label for label in labels.classes if label in marked)
-    if unmarked := [label for label in labels.classes if label not in marked]:
-        log.warning("No training image shows %s; the model will lack it.", ", ".join(unmarked))
     train, validation, test = (_under(classes, part) for part in parts.values())
     for role, part in (("training", train), ("validation", validation)):
         if not any(len(case.findings) for case in part.cases):
@@ -83,12 +81,9 @@ def digest(*parts: LabelSet) -> str:
 
 
 def _under(classes: tuple[str, ...], labels: LabelSet) -> LabelSet:
-    position = {label.casefold(): index for index, label in enumerate(classes)}
-    new_labels = np.array(
-        [position.get(label.casefold(), -1) for label in labels.classes], np.int64
-    )
-    cases = tuple(
-        replace(case, readings={"truth": case.findings.relabelled(classes, new_labels)})
-        for case in labels.cases
-    )
-    return replace(labels, classes=classes, cases=cases)
+    known = set(map(class_key, classes))
+    marked = {name for case in labels.cases for name in case.findings.names}
+    if unknown := sorted(name for name in marked if class_key(name) not in known):
+        log.warning("No training image shows %s, so its boxes are not scored.", ", ".join(unknown))
+    targets = [name if class_key(name) in known else None for name in labels.classes]
+    return with_classes(labels, classes, targets)

@@ -21,7 +21,7 @@ from cariesight.training.checkpoint import Checkpoint, Progress
 from cariesight.training.recipe import Recipe
 
 _WARM_UP = 0.03
-_CHECKPOINT_SECONDS = 15
+_CHECKPOINT_SECONDS = 15.0
 _LARGEST_GRADIENT = 5.0
 
 
@@ -61,6 +61,11 @@ class Trainer:
         seconds = self.progress.seconds / max(budget - self.progress.setup_seconds, budget / 2)
         return min(max(steps, seconds), 1)
 
+    @property
+    def finished(self) -> bool:
+        """The budget is spent, and the last weights were validated."""
+        return self.done == 1 and self.progress.validated_step == self.progress.step
+
     def fit(
         self,
         batches: Dataset[Batch],
@@ -78,7 +83,8 @@ class Trainer:
         if not self.progress.step:
             self.progress.setup_seconds = saved - self._started
         started = saved - self.progress.seconds
-        while self.done < 1:
+        interval = _CHECKPOINT_SECONDS
+        while not self.finished:
             figures = self._step(model, optimizer, next(loader).to(self.fabric.device))
             self.progress.seconds = time.monotonic() - started
             observer.stepped(self.progress, self.done, figures)
@@ -88,9 +94,12 @@ class Trainer:
                 score = validate(self.average.module)
                 self._note_score(score, due)
                 observer.validated(self.progress, score)
-            if validating or time.monotonic() - saved > _CHECKPOINT_SECONDS:
+            if validating or time.monotonic() - saved > interval:
+                writing = time.monotonic()
                 self.checkpoint().write(checkpoint)
                 saved = time.monotonic()
+                # A large network is saved less often, so that saving stays under 5% of the time.
+                interval = max(_CHECKPOINT_SECONDS, 20 * (saved - writing))
 
     def _step(self, model: Any, optimizer: Any, batch: Batch) -> dict[str, float]:
         factor = rate_factor(self.done) if self.recipe.schedule == "cosine" else 1
@@ -99,20 +108,26 @@ class Trainer:
             group["lr"] = rate
         losses = model.losses(batch)
         figures = {f"loss/{name}": loss.item() for name, loss in losses.items()}
-        if not math.isfinite(sum(figures.values())):
-            raise UsageError("Training diverged. Start again with a lower learning_rate.")
         optimizer.zero_grad()
         self.fabric.backward(torch.stack(list(losses.values())).sum())
-        self.fabric.clip_gradients(
+        norm = self.fabric.clip_gradients(
             model, optimizer, max_norm=_LARGEST_GRADIENT, error_if_nonfinite=False
         )
+        # Under loss scaling, overflowing gradients are routine, and the scaler skips the step.
+        scaled = getattr(self.fabric.strategy.precision, "scaler", None) is not None
+        if not math.isfinite(
+            sum(figures.values()) + (0 if scaled or norm is None else norm.item())
+        ):
+            raise UsageError(
+                "Training diverged. Start again with a lower learning_rate, or precision=32-true."
+            )
         optimizer.step()
         self.progress.step += 1
         self.average.update(self.network, self.progress.step)
         return figures | {"learning_rate": rate}
 
     def _note_score(self, score: float, validations: int) -> None:
-        self.progress.validations = validations
+        self.progress.validations, self.progress.validated_step = validations, self.progress.step
         if score >= self.progress.best_score:
             self.progress.best_score, self.progress.best_step = score, self.progress.step
             self.best = copy.deepcopy(self.average.module.state_dict())
@@ -129,6 +144,9 @@ class Trainer:
 
     def resume(self, checkpoint: Checkpoint) -> None:
         self.progress, self.best = checkpoint.progress, checkpoint.groups["best"]
+        # The budget may have grown since.
+        due = math.floor(self.done * self.recipe.validations)
+        self.progress.validations = min(self.progress.validations, due)
         self.network.load_state_dict(checkpoint.groups["network"])
         self.average.module.load_state_dict(checkpoint.groups["average"])
         moments = {

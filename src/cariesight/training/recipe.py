@@ -37,7 +37,7 @@ class Recipe(BaseModel):
     backbone: str = "mobilenetv4_conv_small.e2400_r224_in1k"
     pretrained: bool = True
     start_from: str | None = None
-    strides: tuple[int, ...] = Field(default=(8, 16), min_length=1)
+    strides: tuple[Annotated[int, Field(ge=2, le=32)], ...] = Field(default=(8, 16), min_length=1)
     width: Count = 48
     spread: Positive = 0.2
     box_weight: Positive = 1.0

@@ -3,7 +3,7 @@
 import logging
 import time
 from collections.abc import Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +13,7 @@ from rich.console import Console
 from rich.progress import Progress as ProgressBar
 
 from cariesight.core.card import ModelCard, Split
-from cariesight.core.errors import InputError, UsageError, first_problem
+from cariesight.core.errors import UsageError, first_problem
 from cariesight.core.files import write_atomically
 from cariesight.core.findings import Findings
 from cariesight.nets.contract import Network
@@ -28,12 +28,13 @@ from cariesight.training.export import export, load_weights, torch_forward
 from cariesight.training.loop import Trainer
 from cariesight.training.monitor import Monitor
 from cariesight.training.networks import build_network, count_parameters
-from cariesight.training.recipe import Recipe
+from cariesight.training.recipe import Recipe, read_toml
 from cariesight.training.sampling import PatchBatches
 from cariesight.training.store import store_views
 from cariesight.training.survey import Example, preparation_of, settle, survey
 
 CHECKPOINT = "checkpoint.safetensors"
+RECIPE = "recipe.toml"
 log = logging.getLogger("cariesight")
 
 
@@ -55,7 +56,7 @@ def run(recipe: Recipe, data: Data, out: Path, command: str, show_progress: bool
             for part in (data.train, data.validation, data.test)
         )
         training = [one for one in training if recipe.backgrounds or len(one.case.findings)]
-        recipe = settle(recipe, training)
+        recipe = settle(recipe.changed(_inherited(recipe, out, bool(checkpoint))), training)
         log.info(
             "%d images train and %d validate; regions are scaled to %d px, patches are %d px.",
             *(len(training), len(validation), recipe.span, recipe.patch),
@@ -66,8 +67,8 @@ def run(recipe: Recipe, data: Data, out: Path, command: str, show_progress: bool
         if checkpoint:
             trainer.resume(checkpoint)
             log.info("Resuming at step %d.", trainer.progress.step)
-        write_atomically(out / "recipe.toml", recipe.to_toml())
-        if trainer.done < 1:
+        write_atomically(out / RECIPE, recipe.to_toml())
+        if not trainer.finished:
             _fit(trainer, card, training, validation, out, bar)
 
     graph = export(trainer.best_network(), card.preparation.channels)
@@ -92,8 +93,12 @@ def _fit(
         views = store_views(bar.track(training, description="Preparing"), card.preparation, store)
         with closing(Monitor(bar, out / "curves", trainer.progress.step)) as monitor:
             trainer.fit(PatchBatches(views, trainer.recipe), validate, out / CHECKPOINT, monitor)
+    except torch.OutOfMemoryError as error:
+        raise UsageError("The GPU ran out of memory. Lower the batch or the patch.") from error
     finally:
-        store.unlink(missing_ok=True)
+        # Windows keeps a file that a failed step still maps; the next run replaces it.
+        with suppress(OSError):
+            store.unlink()
 
 
 def _identity(recipe: Recipe, data: Data) -> dict[str, Any]:
@@ -115,6 +120,19 @@ def _checkpoint_in(out: Path, identity: dict[str, Any]) -> Checkpoint | None:
     return checkpoint
 
 
+def _inherited(recipe: Recipe, out: Path, resuming: bool) -> dict[str, Any]:
+    """What the data must not decide afresh, since existing weights depend on it."""
+    if resuming and (out / RECIPE).exists():
+        earlier = read_toml(out / RECIPE)
+        return {key: earlier.get(key) for key in ("kind", "channels", "span", "min_share", "patch")}
+    if recipe.start_from:
+        channels = find_bundle(recipe.start_from).card.preparation.channels
+        if recipe.channels not in (None, channels):
+            raise UsageError(f"{recipe.start_from} takes {channels} channels.")
+        return {"channels": channels}
+    return {}
+
+
 def locators_for(recipe: Recipe) -> list[Model]:
     """The stage that will come before this recipe's model."""
     earlier = bundles_in_use() if recipe.role == "detector" else ()
@@ -132,13 +150,7 @@ def _starting_network(recipe: Recipe, classes: int, resuming: bool) -> Network:
         return network
     if not recipe.pretrained:
         log.warning("%s starts without pretrained weights.", recipe.backbone)
-    try:
-        return build_network(recipe, classes, pretrained=recipe.pretrained)
-    except (OSError, RuntimeError) as error:
-        raise InputError(
-            f"The pretrained weights of {recipe.backbone} could not be fetched. Connect to the "
-            "internet once, or use --set start_from=MODEL or --set pretrained=false."
-        ) from error
+    return build_network(recipe, classes, pretrained=recipe.pretrained)
 
 
 def _unmeasured_card(recipe: Recipe, data: Data, network: Network, command: str) -> ModelCard:

@@ -6,6 +6,7 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 from cariesight.core.case import LabelSet
+from cariesight.core.errors import UsageError
 from cariesight.core.files import write_atomically
 from cariesight.labels.writing import write_labels
 from cariesight.runtime.bundle import Bundle
@@ -37,12 +38,14 @@ def run_trial(
     files = {name: out / f"predictions-{name}.json" for name in targets}
     record = out / "trial.json"
     task = [recipe.model_dump(mode="json"), digest(data.train, data.validation, *targets.values())]
-    if record.exists() and all(file.exists() for file in files.values()):
-        stored = json.loads(record.read_bytes())
-        if stored["task"] == task:
-            return Trial(Bundle.open(out), Cost(**stored["cost"]), files)
+    stored = json.loads(record.read_bytes()) if record.exists() else {}
+    # Even a new budget is refused: a run that changed its schedule midway compares with no other.
+    if stored.get("task", task) != task:
+        raise UsageError(f"{out} holds a run with other settings or data. Choose another --out.")
+    if "cost" in stored and all(file.exists() for file in files.values()):
+        return Trial(Bundle.open(out), Cost(**stored["cost"]), files)
 
-    record.unlink(missing_ok=True)
+    write_atomically(record, json.dumps({"task": task}))
     bundle = run(recipe, data, out, command, show_progress)
     model, locators = bundle.load(usable_cores()), locators_for(recipe)
     for name, labels in targets.items():
