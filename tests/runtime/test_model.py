@@ -39,6 +39,13 @@ def test_candidates_vote_within_their_class_and_map_back(model):
     assert found.boxes == pytest.approx(np.array([[122, 120, 162, 160], [124, 120, 164, 160]]))
 
 
+def test_a_mark_inside_a_better_one_is_dropped_but_not_one_around_it(model):
+    candidates = np.array([[[0, 0, 60, 60], [10, 10, 20, 20]]])
+    for scores, count in (([[0.9, 0], [0.8, 0]], 1), ([[0.8, 0], [0.9, 0]], 2)):
+        nested = Model(model.card, lambda images, scores=scores: (candidates, np.array([scores])))
+        assert len(nested.find(IMAGE, SCENE)) == count
+
+
 def test_a_lower_threshold_adds_findings_and_moves_none(model):
     usual, more = model.find(IMAGE, SCENE), model.find(IMAGE, SCENE, threshold=0)
     assert more.boxes.tolist() == [*usual.boxes.tolist(), [300, 180, 356, 220]]
@@ -54,7 +61,11 @@ def copy(tmp_path):
 
 
 def test_bundled_models_stay_under_20_megabytes():
-    assert {bundle.card.name for bundle in bundles_in(BUNDLED)} == {"locator", "panoramic-caries"}
+    assert {bundle.card.name for bundle in bundles_in(BUNDLED)} == {
+        "locator",
+        "panoramic-caries",
+        "photo-caries",
+    }
     assert sum(path.stat().st_size for path in BUNDLED.rglob("*")) < 20e6
 
 
@@ -84,9 +95,9 @@ def test_an_added_model_takes_over_until_it_is_removed(copy, cli):
         return [json.loads(line)["name"] for line in cli("models", "--json").out.splitlines()]
 
     assert cli("models", "add", copy.folder).status == 0
-    assert names() == ["locator", "mine"]
+    assert names() == ["locator", "photo-caries", "mine"]
     assert cli("models", "remove", "mine").status == 0
-    assert names() == ["locator", "panoramic-caries"]
+    assert names() == ["locator", "panoramic-caries", "photo-caries"]
     assert cli("models", "remove", "locator").status == 2
 
 

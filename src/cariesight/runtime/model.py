@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import compress
 from typing import TypeAlias
 
 import numpy as np
@@ -21,6 +22,7 @@ Forward: TypeAlias = Callable[[Array], tuple[Array, Array]]
 LOWEST_SCORE = 0.05
 """Findings are traced down to this score for precision-recall curves."""
 _MOST_CANDIDATES = 10_000
+_NESTED = 0.8
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,4 +77,7 @@ def _merge(
             break
         votes = np.where(scores[group] > scores[group[0]] / 2, scores[group] ** 2, 0)
         merged.append((votes @ candidates[group] / votes.sum(), float(scores[group[0]])))
-    return merged
+    # A mark inside a better one is the same lesion, however little the two overlap by IoU.
+    kept = np.array([box for box, _ in merged]).reshape(-1, 4)
+    inside = boxes.intersections(kept[:, None], kept) > _NESTED * boxes.areas(kept)[:, None]
+    return list(compress(merged, ~np.tril(inside, -1).any(axis=1)))
