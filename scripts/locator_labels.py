@@ -103,7 +103,8 @@ def drawn() -> Iterator[Marked]:
         yield Marked(
             PIL.Image.fromarray(phantom.image.pixels), "panoramic", np.array(phantom.region)
         )
-        bitewing = Marked(PIL.Image.fromarray(draw_bitewing(seed).image.pixels), "intraoral")
+        pixels = draw_bitewing(seed, left=seed % 2 == 0).image.pixels
+        bitewing = Marked(PIL.Image.fromarray(pixels), "intraoral")
         yield bitewing._replace(region=bitewing.frame)
 
 
