@@ -82,8 +82,8 @@ def accuracy(card: ModelCard) -> list[str]:
         else "Images from another clinic or machine"
     )
     method = (
-        f"Measured on {counted(measured.images, f'{measured.split} image')} ({measured.data}; "
-        f"matched by {measured.rule}). Ranges are 95% intervals. {others} may do worse."
+        f"Measured on {counted(measured.images, f'{measured.split} image')} "
+        f"(matched by {measured.rule}). Ranges are 95% intervals. {others} may do worse."
     )
     return [*figures, method]
 

@@ -95,7 +95,9 @@ class Recipe(BaseModel):
     @property
     def usual_classes(self) -> int:
         """For sizing the network before there is data."""
-        return 2 if self.role == "detector" else 1 if self.kind else 3
+        if self.role == "locator":
+            return 1 if self.kind else 3
+        return 1 if self.kind == "photo" else 2  # Radiographs also show restorations.
 
     def changed(self, settings: Mapping[str, Any]) -> "Recipe":
         """A new budget, in steps or in minutes, replaces the whole of the old one."""
