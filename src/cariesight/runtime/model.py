@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from itertools import compress
 from typing import TypeAlias
 
 import numpy as np
@@ -80,4 +79,4 @@ def _merge(
     # A mark inside a better one is the same lesion, however little the two overlap by IoU.
     kept = np.array([box for box, _ in merged]).reshape(-1, 4)
     inside = boxes.intersections(kept[:, None], kept) > _NESTED * boxes.areas(kept)[:, None]
-    return list(compress(merged, ~np.tril(inside, -1).any(axis=1)))
+    return [mark for rank, mark in enumerate(merged) if not inside[rank, :rank].any()]
