@@ -8,7 +8,7 @@ from cariesight.core import boxes
 from cariesight.core.errors import CariesightError
 from cariesight.core.findings import Findings
 from cariesight.training.export import check_parity, export, load_weights
-from cariesight.training.networks import build_network
+from cariesight.training.networks import build_network, count_parameters
 from cariesight.training.recipe import built_in_names, load_recipe
 from cariesight.training.sampling import collate
 
@@ -67,7 +67,9 @@ def test_export_agrees_with_torch_and_gives_its_weights_back(build):
 
 def test_it_can_fit_an_image(build):
     network, batch = build(), batch_of(1, 0)
-    optimizer = torch.optim.Adam(network.parameters(), 2e-3)
+    # Adam moves every weight by its rate, which is too far in wide layers.
+    rate = 2e-3 if count_parameters(network) < 1e7 else 1e-4
+    optimizer = torch.optim.Adam(network.parameters(), rate)
     for _ in range(80):
         optimizer.zero_grad()
         sum(network.losses(batch).values()).backward()
