@@ -8,6 +8,7 @@ from cariesight.core.card import Preparation
 from cariesight.core.errors import InputError, UsageError
 from cariesight.core.image import Image
 from cariesight.imaging.prepare import Scene
+from cariesight.reports.model_card import card_summary
 from cariesight.runtime import registry
 from cariesight.runtime.bundle import Bundle
 from cariesight.runtime.model import Model
@@ -83,6 +84,11 @@ def test_a_card_that_cannot_be_trusted_is_refused(copy, change):
     (copy.folder / "card.json").write_text(json.dumps(copy.card.model_dump() | change))
     with pytest.raises(InputError, match="damaged, or from a later"):
         Bundle.open(copy.folder)
+
+
+def test_a_gate_is_not_described_as_a_detector():
+    gate = find_bundle("photo-caries").card.model_copy(update={"role": "locator"})
+    assert "locator for each mouth photo" in card_summary(gate)
 
 
 def test_two_models_for_one_job_are_refused(copy):

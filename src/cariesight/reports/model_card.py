@@ -6,7 +6,7 @@ from cariesight.reports.tables import Cell, Table
 
 
 def card_summary(card: ModelCard) -> str:
-    job = f"detector for each {wording.KIND_NAMES[card.kind]}" if card.kind else card.role
+    job = f"{card.role} for each {wording.KIND_NAMES[card.kind]}" if card.kind else card.role
     thresholds = ", ".join(f"{name} {value:g}" for name, value in card.thresholds.items())
     lines = [
         f"{card.id}: {job}, {card.parameters:,} parameters on {card.backbone}",
