@@ -33,6 +33,11 @@ def around(centre: Floats, extent: Floats) -> Floats:
     return np.concatenate([centre - extent / 2, centre + extent / 2], axis=-1)
 
 
+def around_within(centre: Floats, extent: Floats, frame: Box) -> Floats:
+    """Like `around`, but slid as far as it takes to lie inside the frame."""
+    return around(np.clip(centre, frame[:2] + extent / 2, frame[2:] - extent / 2), extent)
+
+
 def areas(boxes: Floats) -> Floats:
     return (boxes[..., 2] - boxes[..., 0]) * (boxes[..., 3] - boxes[..., 1])
 

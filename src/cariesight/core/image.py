@@ -6,7 +6,7 @@ from typing import Literal, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from cariesight.core.boxes import Size
+from cariesight.core.boxes import Box, Size, as_box, clip
 
 Pixels: TypeAlias = NDArray[np.uint8] | NDArray[np.uint16]
 Kind: TypeAlias = Literal["panoramic", "intraoral", "photo", "other"]
@@ -35,3 +35,8 @@ class Image:
     def pixel_scale(self) -> tuple[float, float]:
         """Decoded pixels per original pixel, across and down."""
         return self.pixels.shape[1] / self.size[0], self.pixels.shape[0] / self.size[1]
+
+    def in_pixels(self, box: Box) -> Box:
+        """A box on the original, as a window that lies within `pixels`."""
+        rows, columns = self.pixels.shape[:2]
+        return as_box(clip(np.array(box) * np.tile(self.pixel_scale, 2), (0, 0, columns, rows)))

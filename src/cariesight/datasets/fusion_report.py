@@ -48,9 +48,7 @@ def _side_by_side(case: Case, fused: Findings) -> list[Tile]:
     image, is_real = backdrop(case)
     hull = np.array(boxes.hull(all_boxes([case])[0].box))
     extent = np.minimum(np.maximum(boxes.sides(hull) * 1.2, max(image.size) / 2.5), image.size)
-    centre = np.clip(boxes.centres(hull), extent / 2, image.size - extent / 2)
-    window = boxes.as_box(boxes.around(centre, extent))
-
+    window = boxes.as_box(boxes.around_within(boxes.centres(hull), extent, (0, 0, *image.size)))
     assert fused.votes is not None
     votes = [f"{count}/{len(case.readings)}" for count in fused.votes]
     caption = counted(len(fused), "finding") + ("" if is_real else "; no picture, boxes only")

@@ -29,8 +29,7 @@ class Scene:
         """The region, at least this share of the frame in size, and slid back inside it."""
         frame, region = np.array(self.frame), np.array(self.region)
         extent = np.maximum(boxes.sides(region), boxes.sides(frame) * min_share)
-        centre = np.clip(boxes.centres(region), frame[:2] + extent / 2, frame[2:] - extent / 2)
-        return boxes.around(centre, extent)
+        return boxes.around_within(boxes.centres(region), extent, self.frame)
 
     def window(self, margin: float, min_share: tuple[float, float]) -> Floats:
         """What a network sees: the grown region and its margin."""
@@ -52,12 +51,10 @@ def view_of(image: Image, scene: Scene, preparation: Preparation) -> Warp:
 def prepare(image: Image, view: Warp, channels: int) -> Planes:
     """Crop, resize and standardise, so that neither bit depth nor exposure matters."""
     picture = PIL.Image.fromarray(image.pixels)
-    window = boxes.clip(
-        np.array(view.window) * np.tile(image.pixel_scale, 2), (0, 0, *picture.size)
-    )
+    window = image.in_pixels(view.window)
     # Pillow's quick first reduction does not take 16-bit pictures.
     gap = 2.0 if image.pixels.dtype == np.uint8 else None
-    picture = picture.resize(view.target, PIL.Image.Resampling.BILINEAR, boxes.as_box(window), gap)
+    picture = picture.resize(view.target, PIL.Image.Resampling.BILINEAR, window, gap)
     if channels == 1 and not image.is_grey:
         picture = picture.convert("L")
     planes = np.atleast_3d(np.asarray(picture)).transpose(2, 0, 1).astype(np.float32, order="C")

@@ -47,8 +47,7 @@ def sharpness(grey: Floats) -> float:
 def _scaled(picture: PIL.Image.Image, image: Image, box: Box) -> PIL.Image.Image:
     extent = boxes.sides(np.array(box))
     target = np.maximum(np.rint(extent * MEASURED_SIDE / extent.max()), _NARROWEST).astype(int)
-    window = boxes.clip(np.array(box) * np.tile(image.pixel_scale, 2), (0, 0, *picture.size))
-    return picture.resize(target.tolist(), PIL.Image.Resampling.BILINEAR, boxes.as_box(window))
+    return picture.resize(target.tolist(), PIL.Image.Resampling.BILINEAR, image.in_pixels(box))
 
 
 def _sharpness_of_rows(grey: Floats, noise: float) -> float:

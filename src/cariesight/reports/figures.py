@@ -2,13 +2,13 @@
 
 import io
 import warnings
-from base64 import b64encode
 from pathlib import Path
 
 from matplotlib.figure import Figure
 from matplotlib.text import Text
 
-from cariesight.core.files import replacing
+from cariesight.core.files import write_atomically
+from cariesight.reports.pages import data_uri
 
 # Okabe and Ito's palette, which colour-blind readers can tell apart.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000", "#999999")
@@ -31,13 +31,12 @@ def new_figure(
 
 def save_figure(figure: Figure, path: Path) -> None:
     """Write the format that the suffix names: .png, .svg or .pdf."""
-    with replacing(path) as draft:
-        draft.write_bytes(_render(figure, path.suffix[1:]))
+    write_atomically(path, _render(figure, path.suffix[1:]))
 
 
 def figure_uri(figure: Figure) -> str:
     """The figure as a PNG for an `<img src>`."""
-    return "data:image/png;base64," + b64encode(_render(figure, "png")).decode()
+    return data_uri(_render(figure, "png"))
 
 
 def _render(figure: Figure, file_format: str) -> bytes:

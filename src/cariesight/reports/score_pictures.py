@@ -115,5 +115,4 @@ def _window(box: Floats, image: Image, *, zoom: float, square: bool = False) -> 
     extent = np.maximum(boxes.sides(box) * zoom, size.max() / 8)
     shape = np.ones(2) if square else np.array([1, 0.5])
     extent = np.minimum(np.maximum(extent, extent.max() * shape), size.min() if square else size)
-    centre = np.clip(boxes.centres(box), extent / 2, size - extent / 2)
-    return boxes.as_box(boxes.around(centre, extent))
+    return boxes.as_box(boxes.around_within(boxes.centres(box), extent, (0, 0, *image.size)))

@@ -59,7 +59,7 @@ def place_tags(marked: Floats, extents: Floats, frame: Size, keep_clear: Floats)
     for box, extent in zip(marked, extents, strict=True):
         reach = (boxes.sides(box) + extent) / 2 + _RINGS * extent[1] * 0.8
         centres = (boxes.centres(box) + _DIRECTIONS * reach).reshape(-1, 2)
-        places = boxes.around(np.clip(centres, extent / 2, frame - extent / 2), extent)
+        places = boxes.around_within(centres, extent, (0, 0, *frame))
         covered = boxes.intersections(places[:, None], taken).sum(axis=1)
         # A tag that nearly touches a second box would seem to belong to it.
         roomy = boxes.around(boxes.centres(places), extent + extent[1] * 0.6)

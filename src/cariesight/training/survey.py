@@ -116,5 +116,5 @@ def _min_share(kind: str | None, margin: float, examples: Sequence[Example]) -> 
     for example in examples:
         window = example.scene.window(margin, min_share)
         centres = boxes.centres(example.case.findings.boxes)
-        in_view += [bool(row.all()) for row in (centres >= window[:2]) & (centres <= window[2:])]
+        in_view += boxes.hold(window, centres).tolist()
     return min_share if np.mean(in_view) >= _LEAST_COVERAGE else _WHOLE_PICTURE
