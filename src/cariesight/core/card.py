@@ -5,8 +5,9 @@ from typing import Annotated, Literal, Self, TypeAlias, cast, get_args
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from cariesight.core.estimate import Estimate
+from cariesight.core.teeth import NUMBERS, UNNUMBERED
 
-Role: TypeAlias = Literal["locator", "detector"]
+Role: TypeAlias = Literal["locator", "detector", "numberer"]
 DentalKind: TypeAlias = Literal["panoramic", "intraoral", "photo"]
 Split: TypeAlias = Literal["validation", "test"]
 Share: TypeAlias = Annotated[float, Field(ge=0, le=1)]
@@ -33,6 +34,10 @@ class Preparation(_Section):
     """
     multiple: int = Field(default=32, ge=1, le=128)
     """The input's sides are multiples of this."""
+    clahe: float | None = Field(default=None, ge=1, le=40)
+    """The clip limit of local histogram equalisation, if there is any."""
+    tile: int | None = Field(default=None, ge=64, le=4096)
+    """A larger input is cut into overlapping squares of this side."""
 
 
 class Weights(_Section):
@@ -75,9 +80,15 @@ class ModelCard(_Section):
     boxes: Literal["region", "lesion", "tooth"]
     preparation: Preparation
     nms_iou: Share
+    exclusive: tuple[str, ...] = ()
+    """Grades of one thing, which suppress one another."""
     thresholds: dict[str, Share]
     thresholds_from: str
     weights: tuple[Weights, ...] = ()
+    stage: "ModelCard | None" = None
+    """A locator of its own, which finds the region that this model looks at."""
+    members: tuple["ModelCard", ...] = ()
+    """An ensemble has these in place of weights."""
     parameters: int
     measurements: tuple[Measurement, ...] = ()
     """Reports quote the first."""
@@ -90,8 +101,14 @@ class ModelCard(_Section):
     def _agrees_with_itself(self) -> Self:
         if set(self.thresholds) != set(self.classes):
             raise ValueError("each class needs exactly one threshold")
-        if self.role == "detector" and self.kind is None:
-            raise ValueError("a detector needs a kind")
+        if not set(self.exclusive) <= set(self.classes):
+            raise ValueError("exclusive grades are among the classes")
+        if any(set(member.classes) != set(self.classes) for member in self.members):
+            raise ValueError("the members of an ensemble have its classes")
+        if self.role != "locator" and self.kind is None:
+            raise ValueError(f"a {self.role} needs a kind")
+        if self.role == "numberer" and not set(self.classes) <= {*NUMBERS, UNNUMBERED}:
+            raise ValueError(f"a numberer's classes are FDI numbers, 11 to 48, and {UNNUMBERED}")
         if self.role == "locator" and self.kind and len(self.classes) > 1:
             raise ValueError("a locator for one kind has one class")
         if not set(self.kinds) <= set(get_args(DentalKind)):
@@ -101,6 +118,12 @@ class ModelCard(_Section):
     @property
     def kinds(self) -> tuple[DentalKind, ...]:
         return (self.kind,) if self.kind else cast(tuple[DentalKind, ...], self.classes)
+
+    @property
+    def all_weights(self) -> tuple[Weights, ...]:
+        """Its own, its stage's and its members'."""
+        parts = (self.stage, *self.members) if self.stage else self.members
+        return (*self.weights, *(weights for part in parts for weights in part.all_weights))
 
     @property
     def id(self) -> str:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal, Self
 
-from cariesight.core.boxes import Size
+from cariesight.core.boxes import Box, Size
 from cariesight.core.errors import InputError
 from cariesight.core.findings import Findings
 
@@ -31,6 +31,8 @@ class Case:
     """The export's own split: train, val or test."""
     source_id: int | str | None = None
     """The image's id in a COCO file, which a results list refers to."""
+    extent: Box | None = None
+    """The hull of all its boxes, noted before a class map dropped some of them."""
 
     @property
     def findings(self) -> Findings:

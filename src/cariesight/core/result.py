@@ -9,6 +9,7 @@ from cariesight.core.image import Kind
 from cariesight.core.summary import summarise
 
 Status: TypeAlias = Literal["analysed", "rejected", "error"]
+Polygon: TypeAlias = tuple[tuple[float, float], ...]
 
 
 @dataclass(frozen=True, slots=True)
@@ -18,11 +19,14 @@ class Finding:
     box: Box
     tooth: str | None = None
     """The FDI number, where known."""
+    outline: tuple[Polygon, ...] | None = None
+    """From a model that draws masks."""
 
 
 @dataclass(frozen=True, slots=True)
 class Tooth:
     number: str | None
+    """FDI; None where it is uncertain."""
     score: float
     box: Box
 
@@ -42,9 +46,12 @@ class Result:
     findings: tuple[Finding, ...] | None = None
     """Best score first."""
     teeth: tuple[Tooth, ...] | None = None
+    """Those that were seen, along the upper and then the lower arch. Others may be there."""
     models: tuple[str, ...] = ()
     assumed: bool = False
     """The kind is the user's word, not the locator's."""
+    mirrored: bool = False
+    """By the user's word the patient's right is on the image's right, and teeth are so numbered."""
 
     def __post_init__(self) -> None:
         analysed = self.status == "analysed"
@@ -71,12 +78,19 @@ class Result:
         def boxed(key: str, item_type: type) -> tuple[Any, ...] | None:
             if fields[key] is None:
                 return None
-            return tuple(item_type(**item | {"box": tuple(item["box"])}) for item in fields[key])
+            return tuple(
+                item_type(**{name: _frozen(value) for name, value in item.items()})
+                for item in fields[key]
+            )
 
         nested: dict[str, Any] = {
-            "region": fields["region"] and tuple(fields["region"]),
+            "region": _frozen(fields["region"]),
             "findings": boxed("findings", Finding),
             "teeth": boxed("teeth", Tooth),
             "models": tuple(fields["models"]),
         }
         return cls(**{key: fields[key] for key in fields if key != "summary"} | nested)
+
+
+def _frozen(value: Any) -> Any:
+    return tuple(map(_frozen, value)) if isinstance(value, list) else value

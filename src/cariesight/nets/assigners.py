@@ -17,6 +17,8 @@ class SoftTargets(NamedTuple):
     """(B, N, classes): 0 on ignored objects, else 1."""
     boxes: Tensor
     """(B, N, 4): the object that each location is most central to."""
+    labels: Tensor
+    """(B, N): that object's class."""
     box_weights: Tensor
     """(B, N): sums to 1 over each object's locations, so small objects count as much as large."""
 
@@ -28,6 +30,7 @@ def gaussian_targets(
 
     Readers draw lesions loosely, so a hard edge between object and background would teach noise.
     The bell is never narrower than the grid, so the smallest lesion still has a location.
+    With one class, every object counts as that class.
     """
     centres = (batch.boxes[..., :2] + batch.boxes[..., 2:]) / 2
     deviations = ((batch.boxes[..., 2:] - batch.boxes[..., :2]) * spread).clamp(min=stride / 2)
@@ -37,7 +40,7 @@ def gaussian_targets(
     bells = bells * ((bells > 0.02) & (batch.labels >= 0)[:, None])
     learnt = bells * ~batch.ignored[:, None]
 
-    of_class = functional.one_hot(batch.labels.clamp(min=0), classes)[:, None]
+    of_class = functional.one_hot(batch.labels.clamp(0, classes - 1), classes)[:, None]
     scores = (learnt[..., None] * of_class).amax(2)
     unknown = ((bells - learnt)[..., None] * of_class).amax(2) > scores
 
@@ -47,6 +50,7 @@ def gaussian_targets(
         scores=scores,
         score_weights=(~unknown).float(),
         boxes=batch.boxes.gather(1, owner[..., None].expand(-1, -1, 4)),
+        labels=batch.labels.gather(1, owner),
         box_weights=height / totals.gather(1, owner).clamp(min=1e-6),
     )
 

@@ -6,6 +6,8 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
+MASK_SIDE = 56
+
 
 class Batch:
     """Images with their objects, padded to the same count M, which is at least 1.
@@ -13,7 +15,9 @@ class Batch:
     A plain class, because Fabric's mixed precision would round the boxes in a dataclass or tuple.
     """
 
-    def __init__(self, images: Tensor, boxes: Tensor, labels: Tensor, ignored: Tensor) -> None:
+    def __init__(
+        self, images: Tensor, boxes: Tensor, labels: Tensor, ignored: Tensor, masks: Tensor | None
+    ) -> None:
         self.images = images
         """(B, channels, H, W)."""
         self.boxes = boxes
@@ -22,10 +26,14 @@ class Batch:
         """(B, M) class indices; -1 marks padding."""
         self.ignored = ignored
         """(B, M): objects that are neither to be learnt nor to count as background."""
+        self.masks = masks
+        """(B, M, MASK_SIDE, MASK_SIDE), each stretched over its box; all False without outline."""
 
     def to(self, device: torch.device) -> "Batch":
         images = self.images.to(device, memory_format=torch.channels_last)
-        return Batch(images, *(part.to(device) for part in (self.boxes, self.labels, self.ignored)))
+        boxes, labels, ignored = (p.to(device) for p in (self.boxes, self.labels, self.ignored))
+        masks = None if self.masks is None else self.masks.to(device)
+        return Batch(images, boxes, labels, ignored, masks)
 
 
 class Candidates(NamedTuple):
@@ -37,11 +45,21 @@ class Candidates(NamedTuple):
     """(B, N, classes) in [0, 1]."""
 
 
+class OutlinedCandidates(NamedTuple):
+    boxes: Tensor
+    scores: Tensor
+    masks: Tensor
+    """(B, N, side, side) in [0, 1]: each candidate's shape, stretched over its box."""
+
+
 class Network(nn.Module, ABC):
     @abstractmethod
-    def forward(self, images: Tensor) -> Candidates:
-        """Candidates for (B, channels, H, W) images whose sides are multiples of 32."""
+    def forward(self, images: Tensor) -> Candidates | OutlinedCandidates:
+        """For (B, channels, H, W) images whose sides are multiples of the coarsest stride."""
 
     @abstractmethod
     def losses(self, batch: Batch) -> dict[str, Tensor]:
-        """Named, weighted scalars, finite even when the batch holds no object."""
+        """Named, weighted scalars, finite even when the batch holds no object.
+
+        A submodule named `auxiliary` is reached only from here, and is not exported.
+        """

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torchvision.ops import generalized_box_iou_loss
 
-from cariesight.nets.assigners import gaussian_targets
+from cariesight.nets.assigners import SoftTargets, gaussian_targets
 from cariesight.nets.contract import Batch, Candidates
 from cariesight.nets.losses import quality_focal
 from cariesight.nets.necks import conv_block
@@ -55,6 +55,9 @@ class GaussianHead(Head):
     def losses(self, pyramid: list[Tensor], batch: Batch) -> dict[str, Tensor]:
         points, boxes, logits = self._predict(pyramid)
         targets = gaussian_targets(points, self.stride, batch, logits.shape[-1], self.spread)
+        return self._losses(boxes, logits, targets)
+
+    def _losses(self, boxes: Tensor, logits: Tensor, targets: SoftTargets) -> dict[str, Tensor]:
         score_loss = quality_focal(logits, targets.scores) * targets.score_weights
         owned = targets.box_weights > 0
         weights = targets.box_weights[owned]
@@ -75,6 +78,38 @@ class GaussianHead(Head):
         half = shape[..., 2:].clamp(max=6).exp() * (self.stride * self._CELLS_PER_BOX / 2)
         centres = points + shape[..., :2] * half
         return points, torch.cat([centres - half, centres + half], dim=-1), logits
+
+
+class ExclusiveHead(GaussianHead):
+    """For objects of many like classes, such as teeth: one score for the object, shared out.
+
+    Doubt about a tooth's number is then no doubt that it is a tooth.
+    """
+
+    _SMOOTHING = 0.02
+
+    def __init__(
+        self, width: int, classes: int, stride: int, spread: float, box_weight: float
+    ) -> None:
+        super().__init__(width, 1 + classes, stride, spread, box_weight)
+
+    def forward(self, pyramid: list[Tensor]) -> Candidates:
+        _, boxes, logits = self._predict(pyramid)
+        return Candidates(boxes, logits[..., :1].sigmoid() * logits[..., 1:].softmax(-1))
+
+    def losses(self, pyramid: list[Tensor], batch: Batch) -> dict[str, Tensor]:
+        points, boxes, logits = self._predict(pyramid)
+        targets = gaussian_targets(points, self.stride, batch, 1, self.spread)
+        owned = targets.box_weights > 0
+        weights = targets.box_weights[owned]
+        entropy = functional.cross_entropy(
+            logits[owned][:, 1:],
+            targets.labels[owned],
+            reduction="none",
+            label_smoothing=self._SMOOTHING,
+        )
+        class_loss = (entropy * weights).sum() / weights.sum().clamp(min=1)
+        return self._losses(boxes, logits[..., :1], targets) | {"class": class_loss / 2}
 
 
 class VerdictHead(Head):

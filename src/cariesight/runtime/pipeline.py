@@ -15,6 +15,7 @@ from cariesight.core.card import DentalKind
 from cariesight.core.errors import InputError
 from cariesight.core.gate import DEFAULT_LIMITS, GateLimits, GateResult
 from cariesight.core.image import Image
+from cariesight.core.request import Request
 from cariesight.core.result import Finding, Result
 from cariesight.imaging.prepare import Scene
 from cariesight.imaging.reading import ImageSource, read_size
@@ -66,15 +67,13 @@ class Pipeline:
         """Changes whenever a model or its card does."""
         return hashlib.sha256(repr(self.cards).encode()).hexdigest()
 
-    def run(
-        self, source: ImageSource, name: str, threshold: float | None, assume: DentalKind | None
-    ) -> tuple[Result, Image | None]:
+    def run(self, source: ImageSource, name: str, request: Request) -> tuple[Result, Image | None]:
         """The result, and the image if it could be read."""
         try:
             picture = Picture(source, GATE_SIDE if _is_camera_sized(source) else self._min_side)
         except InputError as error:
             return Result(image=name, status="error", reason=_sentence(error)), None
-        return self.analyse(picture, name, threshold, assume), picture.image
+        return self.analyse(picture, name, request), picture.image
 
     def gate(self, source: ImageSource, name: str, limits: GateLimits) -> GateResult:
         """Only the first stage: is this a mouth photo that is fit to examine?"""
@@ -100,9 +99,8 @@ class Pipeline:
             cropper=partial(full_crop, source, size, box) if box and not verdict.problem else None,
         )
 
-    def analyse(
-        self, picture: Picture, name: str, threshold: float | None, assume: DentalKind | None
-    ) -> Result:
+    def analyse(self, picture: Picture, name: str, request: Request) -> Result:
+        threshold, assume = request.threshold, request.assume
         width, height = picture.image.size
         models = tuple(bundle.card.id for bundle in self._locators)
         result = partial(Result, image=name, width=width, height=height, models=models)

@@ -10,6 +10,7 @@ from numpy.random import Generator
 from cariesight.core import boxes
 from cariesight.core.boxes import Floats
 from cariesight.core.findings import Findings
+from cariesight.core.teeth import mirrored
 from cariesight.core.warp import Warp
 from cariesight.imaging.prepare import Planes
 from cariesight.training.recipe import Recipe
@@ -24,7 +25,7 @@ _OVERHANG = 0.1
 def augmented_patch(
     view: StoredView, focus: Floats | None, recipe: Recipe, random: Generator
 ) -> tuple[Planes, Findings]:
-    """A square patch that holds the point `focus`, or lies anywhere, and the objects in it."""
+    """A patch that holds the point `focus`, or lies anywhere, and the objects in it."""
     picture = view.picture()
     warp = _random_pose(picture.size, focus, recipe, random)
     patch = picture.transform(
@@ -35,7 +36,17 @@ def augmented_patch(
         fillcolor=(int(255 * random.random() ** 2),) * len(picture.getbands()),
     )
     planes = _random_appearance(patch, view, recipe, random)
-    return planes, _visible(warp.findings(view.findings), warp)
+    return planes, _visible(_renumbered(warp.findings(view.findings), warp), warp)
+
+
+def _renumbered(findings: Findings, warp: Warp) -> Findings:
+    """A flip turns a tooth into its counterpart on the other side, or in the other jaw."""
+    across, down = (np.diag(warp.matrix)[:2] < 0).tolist()
+    names = findings.classes
+    twins = (mirrored(name, across=across, down=down) for name in names)
+    return findings.relabelled(
+        names, np.array([names.index(n) if n in names else -1 for n in twins])
+    )
 
 
 def _factor(limit: float, random: Generator) -> float:
@@ -46,10 +57,9 @@ def _factor(limit: float, random: Generator) -> float:
 def _random_pose(
     size: tuple[int, int], focus: Floats | None, recipe: Recipe, random: Generator
 ) -> Warp:
-    assert recipe.patch is not None
     stretch = _factor(recipe.stretch, random)
     zoom = _factor(recipe.zoom, random) / OVERSAMPLING * np.sqrt([stretch, 1 / stretch])
-    extent, middle = recipe.patch / zoom, np.array(size) / 2
+    extent, middle = np.array(recipe.patch_size) / zoom, np.array(size) / 2
     if focus is None:
         slack = np.abs(middle - extent / 2) + _OVERHANG * extent
         centre = middle + slack * random.uniform(-1, 1, 2)
@@ -57,7 +67,7 @@ def _random_pose(
         centre = focus + extent * random.uniform(-0.35, 0.35, 2)
     flips = np.where(random.random(2) < (recipe.flip_across, recipe.flip_down), -1, 1)
     degrees = random.uniform(-recipe.degrees, recipe.degrees)
-    return Warp.about(size, centre, zoom * flips, degrees, (recipe.patch, recipe.patch))
+    return Warp.about(size, centre, zoom * flips, degrees, recipe.patch_size)
 
 
 def _random_appearance(

@@ -10,13 +10,19 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
+from cariesight.core.boxes import Size
 from cariesight.core.card import DentalKind, Role, Share
 from cariesight.core.errors import UsageError, first_problem
+from cariesight.core.teeth import NUMBERS
 
 BUILT_IN = Path(__file__).with_name("recipes")
 
 Positive = Annotated[float, Field(gt=0)]
 Count = Annotated[int, Field(gt=0)]
+Design = Literal[
+    "cariesight", "yolov3", "yolov5", "yolov7", "retinanet", "efficientdet", "cascade", "proi"
+]
+Side = Annotated[int, Field(ge=64, le=4096, multiple_of=32)]
 Ratio = Annotated[float, Field(ge=1)]
 
 
@@ -33,29 +39,47 @@ class Recipe(BaseModel):
     boxes: Literal["region", "lesion", "tooth"] = "lesion"
     licence: str = "Not stated"
 
-    network: Literal["cariesight", "yolov3"] = "cariesight"
+    network: Design = "cariesight"
     backbone: str = "mobilenetv4_conv_small.e2400_r224_in1k"
     pretrained: bool = True
     start_from: str | None = None
-    strides: tuple[Annotated[int, Field(ge=2, le=32)], ...] = Field(default=(8, 16), min_length=1)
+    strides: tuple[Annotated[int, Field(ge=2, le=64)], ...] = Field(default=(8, 16), min_length=1)
     width: Count = 48
+    depth: Count = 1
+    head_depth: Count = 4
+    auxiliary_head: bool = False
     spread: Positive = 0.2
     box_weight: Positive = 1.0
     anchors: tuple[tuple[Positive, Positive], ...] = ()
     lambda_conf: Positive = 1.0
     class_term: bool = True
+    anchor_scale: Positive = 4
+    hidden: Count = 1024
+    proposals: Count = 1000
+    samples: Count = 512
+    masks: bool = False
+    lambda_p: Positive = 1.05
+    region_loss: Literal["smooth-l1", "iou", "giou", "diou", "ciou"] = "smooth-l1"
+
+    hull: bool = False
+    region_recipe: str | None = None
+    region_share: float = Field(default=0.15, gt=0, lt=1)
+    crop_features: bool = False
 
     channels: Literal[1, 3] | None = None
     span: int | None = Field(default=None, ge=32, le=4096)
     square: bool = False
     margin: Share = 0.05
     min_share: tuple[Share, Share] | None = None
-    patch: int | None = Field(default=None, ge=64, le=4096, multiple_of=32)
+    clahe: float | None = Field(default=None, ge=1, le=40)
+    tile: Side | None = None
+    patch: Side | tuple[Side, Side] | Literal["whole"] | None = None
 
     backgrounds: bool = True
     widen: tuple[Ratio, Ratio] = (1, 1)
     on_object: Share = 0.6
     on_site: Share = 0.25
+    mosaic: Share = 0
     flip_across: Share = 0.5
     flip_down: Share = 0.5
     degrees: float = Field(default=12, ge=0, le=180)
@@ -63,16 +87,24 @@ class Recipe(BaseModel):
     stretch: Ratio = 1.15
     gamma: Ratio = 1.6
     contrast: Ratio = 1.3
+    brightness: Share | None = None
     sharpness: Share = 0.5
     noise: Share = 0.08
     tint: Share = 0.05
     grey: Share = 0.0
 
     steps: Count | None = None
+    epochs: Count | None = None
     minutes: Positive | None = None
+    patience: Count | None = None
+    least_gain: float = Field(default=0, ge=0)
     batch: int = Field(default=16, ge=2)
     learning_rate: Positive = 1e-3
-    schedule: Literal["cosine", "constant"] = "cosine"
+    optimizer: Literal["adamw", "adam", "sgd"] = "adamw"
+    momentum: float = Field(default=0.9, ge=0, lt=1)
+    schedule: Literal["cosine", "constant", "one-cycle", "steps", "plateau"] = "cosine"
+    plateau_patience: Count = 10
+    freeze_norms: bool = False
     weight_decay: float = Field(default=0.05, ge=0)
     precision: Literal["32-true", "16-mixed", "bf16-mixed"] | None = None
     seed: int = Field(default=0, ge=0)
@@ -81,11 +113,12 @@ class Recipe(BaseModel):
     validations: Count = 8
     ious: tuple[Annotated[float, Field(gt=0, le=1)], ...] = Field(default=(0.3, 0.5), min_length=1)
     nms_iou: Share = 0.3
+    exclusive: tuple[str, ...] | None = None
 
     @model_validator(mode="after")
     def _can_run(self) -> Self:
-        if self.steps is None and self.minutes is None:
-            raise ValueError("set steps or minutes")
+        if not (self.steps or self.epochs or self.minutes):
+            raise ValueError("set steps, epochs or minutes")
         if any(2 * fine != coarse for fine, coarse in pairwise(self.strides)):
             raise ValueError("each of strides must be twice the one before")
         if self.network == "yolov3" and (not self.anchors or len(self.anchors) % len(self.strides)):
@@ -95,13 +128,21 @@ class Recipe(BaseModel):
     @property
     def usual_classes(self) -> int:
         """For sizing the network before there is data."""
+        if self.role == "numberer":
+            return len(NUMBERS) + 1
         if self.role == "locator":
             return 1 if self.kind else 3
         return 1 if self.kind == "photo" else 2  # Radiographs also show restorations.
 
+    @property
+    def patch_size(self) -> Size:
+        """Of a settled recipe."""
+        assert self.patch is not None and self.patch != "whole"
+        return (self.patch, self.patch) if isinstance(self.patch, int) else self.patch
+
     def changed(self, settings: Mapping[str, Any]) -> "Recipe":
         """A new budget, in steps or in minutes, replaces the whole of the old one."""
-        budget = dict.fromkeys(("steps", "minutes"))
+        budget = dict.fromkeys(("steps", "epochs", "minutes"))
         cleared = budget if budget.keys() & settings.keys() else {}
         return _validated(self.model_dump() | cleared | dict(settings), self.name)
 

@@ -58,8 +58,8 @@ def run(recipe: Recipe, data: Data, out: Path, command: str, show_progress: bool
         training = [one for one in training if recipe.backgrounds or len(one.case.findings)]
         recipe = settle(recipe.changed(_inherited(recipe, out, bool(checkpoint))), training)
         log.info(
-            "%d images train and %d validate; regions are scaled to %d px, patches are %d px.",
-            *(len(training), len(validation), recipe.span, recipe.patch),
+            "%d images train and %d validate; regions are scaled to %d px, patches are %d x %d px.",
+            *(len(training), len(validation), recipe.span, *recipe.patch_size),
         )
         network = _starting_network(recipe, len(data.train.classes), resuming=bool(checkpoint))
         card = _unmeasured_card(recipe, data, network, command)
@@ -135,7 +135,7 @@ def _inherited(recipe: Recipe, out: Path, resuming: bool) -> dict[str, Any]:
 
 def locators_for(recipe: Recipe) -> list[Model]:
     """The stage that will come before this recipe's model."""
-    earlier = bundles_in_use() if recipe.role == "detector" else ()
+    earlier = bundles_in_use() if recipe.role != "locator" else ()
     return [bundle.load(usable_cores()) for bundle in earlier if bundle.card.role == "locator"]
 
 

@@ -52,4 +52,4 @@ def collate(patches: Sequence[tuple[Planes, Findings]]) -> Batch:
         labels[row, : len(findings)] = findings.labels
         ignored[row, : len(findings)] = False if findings.ignored is None else findings.ignored
     images = np.stack([planes for planes, _ in patches])
-    return Batch(*map(torch.from_numpy, (images, padded, labels, ignored)))
+    return Batch(*map(torch.from_numpy, (images, padded, labels, ignored)), masks=None)

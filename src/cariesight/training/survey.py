@@ -66,7 +66,7 @@ def settle(recipe: Recipe, examples: Sequence[Example]) -> Recipe:
     """The recipe with nothing left open."""
     if recipe.role == "locator":
         recipe = recipe.changed({"min_share": _WHOLE_PICTURE})
-    kind = recipe.kind or (_commonest_kind(examples) if recipe.role == "detector" else None)
+    kind = recipe.kind or (_commonest_kind(examples) if recipe.role != "locator" else None)
     min_share = recipe.min_share or _min_share(kind, recipe.margin, examples)
     reach = np.array([boxes.sides(example.scene.grown(min_share)).max() for example in examples])
     truths = [example.case.findings for example in examples]

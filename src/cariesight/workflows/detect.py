@@ -2,10 +2,9 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import get_args
 
 from cariesight.core.card import DentalKind
-from cariesight.core.errors import UsageError
+from cariesight.core.request import Request
 from cariesight.core.result import Result
 from cariesight.imaging.reading import ImageSource, PathLike
 from cariesight.workflows.batches import Batch, Paths, name_of, pipeline_for_one, writable_folder
@@ -17,16 +16,18 @@ def detect(
     models: Paths = (),
     threshold: float | None = None,
     assume: DentalKind | None = None,
+    mirrored: bool = False,
     name: str | None = None,
 ) -> Result:
     """Analyse one image: a path, a file's bytes, a NumPy array or a Pillow image.
 
     An image that cannot be read or is not dental gives a result that says so; nothing is raised.
     `models` are bundle folders or names that take over their role and kind, `threshold` replaces
-    the models' own score cut-offs, and `assume` overrides the locator's verdict.
+    the models' own score cut-offs, and `assume` overrides the locator's verdict. With
+    `mirrored`, the patient's right is taken to be on the image's right.
     """
-    _check_options(threshold, assume)
-    return pipeline_for_one(models).run(image, name_of(image, name), threshold, assume)[0]
+    request = Request(threshold, assume, mirrored)
+    return pipeline_for_one(models).run(image, name_of(image, name), request)[0]
 
 
 def detect_all(
@@ -36,39 +37,32 @@ def detect_all(
     models: Paths = (),
     threshold: float | None = None,
     assume: DentalKind | None = None,
+    mirrored: bool = False,
 ) -> Iterator[Result]:
     """Yield a result for each image in these files and folders, in order, in constant memory.
 
     With `out`, overlays and reports are written there as the results are drawn, and images that
     an earlier call finished are not analysed again. The folder's index is written at the end.
     """
-    _check_options(threshold, assume)
+    request = Request(threshold, assume, mirrored)
     batch = Batch(paths, models)
     if out is None:
-        return batch.map(lambda path: batch.pipeline.run(path, str(path), threshold, assume)[0])
-    return _into_folder(writable_folder(out), batch, threshold, assume)
+        return batch.map(lambda path: batch.pipeline.run(path, str(path), request)[0])
+    return _into_folder(writable_folder(out), batch, request)
 
 
-def _check_options(threshold: float | None, assume: str | None) -> None:
-    if threshold is not None and not 0 <= threshold <= 1:
-        raise UsageError(f"The threshold is a score from 0 to 1, not {threshold:g}.")
-    if assume not in (None, *get_args(DentalKind)):
-        raise UsageError(f"The kind to assume is one of: {', '.join(get_args(DentalKind))}.")
-
-
-def _into_folder(
-    out: Path, batch: Batch, threshold: float | None, assume: DentalKind | None
-) -> Iterator[Result]:
+def _into_folder(out: Path, batch: Batch, request: Request) -> Iterator[Result]:
     from cariesight.reports.results_folder import ResultsFolder
 
     pipeline = batch.pipeline
-    settings = f"{pipeline.fingerprint} {assume}"
+    settings = f"{pipeline.fingerprint} {request.assume} {request.mirrored}"
+    threshold = request.threshold
     with ResultsFolder(out, cards=pipeline.cards, threshold=threshold, settings=settings) as folder:
 
         def saved(path: Path) -> Result:
             result = folder.finished(path)
             if result is None:
-                result, image = pipeline.run(path, str(path), threshold, assume)
+                result, image = pipeline.run(path, str(path), request)
                 folder.save(path, result, image)
             return result
 
