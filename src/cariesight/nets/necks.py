@@ -27,6 +27,7 @@ class TopDown(nn.Module):
 
     def __init__(self, widths: Sequence[int], width: int) -> None:
         super().__init__()
+        self.widths = [width]
         self.laterals = nn.ModuleList(conv_block(inputs, width, 1) for inputs in reversed(widths))
         self.blends = nn.ModuleList(conv_block(width, width, 3) for _ in widths)
 
