@@ -12,6 +12,7 @@ from cariesight.nets.assigners import SoftTargets, gaussian_targets
 from cariesight.nets.contract import Batch, Candidates
 from cariesight.nets.losses import quality_focal
 from cariesight.nets.necks import conv_block
+from cariesight.nets.normalisers import pooled, whole_batch
 
 
 class Head(nn.Module, ABC):
@@ -63,8 +64,8 @@ class GaussianHead(Head):
         weights = targets.box_weights[owned]
         box_loss = generalized_box_iou_loss(boxes[owned], targets.boxes[owned]) * weights
         return {
-            "score": score_loss.sum() / targets.scores.sum().clamp(min=len(logits)),
-            "box": self.box_weight * box_loss.sum() / weights.sum().clamp(min=1),
+            "score": score_loss.sum() / pooled(targets.scores.sum(), whole_batch(logits)),
+            "box": self.box_weight * box_loss.sum() / pooled(weights.sum()),
         }
 
     def _predict(self, pyramid: list[Tensor]) -> tuple[Tensor, Tensor, Tensor]:
@@ -108,7 +109,7 @@ class ExclusiveHead(GaussianHead):
             reduction="none",
             label_smoothing=self._SMOOTHING,
         )
-        class_loss = (entropy * weights).sum() / weights.sum().clamp(min=1)
+        class_loss = (entropy * weights).sum() / pooled(weights.sum())
         return self._losses(boxes, logits[..., :1], targets) | {"class": class_loss / 2}
 
 
