@@ -19,6 +19,11 @@ def as_box(values: Floats) -> Box:
     return x0, y0, x1, y1
 
 
+def rounded(box: Box | Floats) -> Box:
+    """To a tenth of a pixel. Adding zero turns -0.0 into 0.0."""
+    return as_box(np.round(box, 1) + 0.0)
+
+
 def sides(boxes: Floats) -> Floats:
     """Width and height, (..., 2)."""
     return boxes[..., 2:] - boxes[..., :2]

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal, Self, TypeAlias, cast, get_args
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, model_validator
 
 from cariesight.core.estimate import Estimate
 from cariesight.core.teeth import NUMBERS, UNNUMBERED
@@ -82,6 +82,8 @@ class ModelCard(_Section):
     nms_iou: Share
     exclusive: tuple[str, ...] = ()
     """Grades of one thing, which suppress one another."""
+    calibration: dict[str, tuple[PositiveFloat, float]] = {}
+    """By class, the slope and intercept that turn a raw score's logit into the reported one's."""
     thresholds: dict[str, Share]
     thresholds_from: str
     weights: tuple[Weights, ...] = ()
@@ -105,6 +107,8 @@ class ModelCard(_Section):
             raise ValueError("exclusive grades are among the classes")
         if any(set(member.classes) != set(self.classes) for member in self.members):
             raise ValueError("the members of an ensemble have its classes")
+        if self.members and self.role != "detector":
+            raise ValueError("only detectors make an ensemble")
         if self.role != "locator" and self.kind is None:
             raise ValueError(f"a {self.role} needs a kind")
         if self.role == "numberer" and not set(self.classes) <= {*NUMBERS, UNNUMBERED}:

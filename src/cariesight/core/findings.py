@@ -68,3 +68,14 @@ class Findings:
         labels = new_labels[self.labels]
         moved = replace(self, labels=labels, classes=tuple(classes))
         return moved if (labels >= 0).all() else moved.select(labels >= 0)
+
+    def among(self, classes: Sequence[str]) -> Self:
+        """The objects whose class is one of these, with labels that index them."""
+        places = [classes.index(name) if name in classes else -1 for name in self.classes]
+        return self.relabelled(classes, np.array(places))
+
+    def ranked(self, least: Floats) -> Self:
+        """Best first, without those that score under `least`, which is given for each class."""
+        assert self.scores is not None
+        order = np.argsort(-self.scores, kind="stable")
+        return self.select(order[self.scores[order] >= least[self.labels[order]]])

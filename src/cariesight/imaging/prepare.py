@@ -11,6 +11,7 @@ from cariesight.core.boxes import Box, Floats
 from cariesight.core.card import Preparation
 from cariesight.core.image import Image
 from cariesight.core.warp import Warp
+from cariesight.imaging.clahe import equalised
 
 Planes = NDArray[np.float32]
 """(channels, rows, columns)."""
@@ -48,7 +49,7 @@ def view_of(image: Image, scene: Scene, preparation: Preparation) -> Warp:
     return Warp.crop(image.size, boxes.as_box(window), (width, height))
 
 
-def prepare(image: Image, view: Warp, channels: int) -> Planes:
+def prepare(image: Image, view: Warp, channels: int, clahe: float | None = None) -> Planes:
     """Crop, resize and standardise, so that neither bit depth nor exposure matters."""
     picture = PIL.Image.fromarray(image.pixels)
     window = image.in_pixels(view.window)
@@ -58,6 +59,8 @@ def prepare(image: Image, view: Warp, channels: int) -> Planes:
     if channels == 1 and not image.is_grey:
         picture = picture.convert("L")
     planes = np.atleast_3d(np.asarray(picture)).transpose(2, 0, 1).astype(np.float32, order="C")
+    if clahe:
+        planes = equalised(planes, clahe)
     planes -= planes.mean()
     planes /= max(float(np.sqrt(np.square(planes).mean())), 1e-3)
     return planes if len(planes) == channels else planes.repeat(channels, axis=0)

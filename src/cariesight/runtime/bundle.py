@@ -1,6 +1,7 @@
-"""A model on disk: a folder with `card.json` and the ONNX file that it names."""
+"""A model on disk: a folder with `card.json` and the ONNX files that it names."""
 
 import hashlib
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -11,6 +12,7 @@ from pydantic import ValidationError
 from cariesight.core.card import ModelCard, Weights
 from cariesight.core.errors import InputError, first_problem
 from cariesight.core.files import write_atomically
+from cariesight.runtime.ensemble import Ensemble
 from cariesight.runtime.model import Model
 from cariesight.runtime.session import open_session
 
@@ -27,7 +29,7 @@ class Bundle:
     card: ModelCard
 
     def __hash__(self) -> int:
-        return hash((self.folder, self.card.weights))
+        return hash((self.folder, self.card.all_weights))
 
     @classmethod
     def open(cls, folder: Path) -> Self:
@@ -42,31 +44,52 @@ class Bundle:
             ) from error
 
     @classmethod
-    def write(cls, folder: Path, card: ModelCard, graph: bytes) -> Self:
-        """Weights are named by content and the card goes last, so a kill leaves a whole bundle."""
-        digest = hashlib.sha256(graph).hexdigest()
-        weights = Weights(file=f"model-{digest[:8]}.onnx", sha256=digest)
-        card = card.model_copy(update={"weights": (weights,)})
-        write_atomically(folder / weights.file, graph)
+    def write(
+        cls, folder: Path, card: ModelCard, graph: bytes | None, parts: Iterable["Bundle"] = ()
+    ) -> Self:
+        """Weights are named by content and the card goes last, so a kill leaves a whole bundle.
+
+        `graph` becomes the card's own weights. Any others that it names are copied from `parts`.
+        """
+        if graph is not None:
+            digest = hashlib.sha256(graph).hexdigest()
+            own = Weights(file=f"model-{digest[:8]}.onnx", sha256=digest)
+            card = card.model_copy(update={"weights": (own,)})
+            write_atomically(folder / own.file, graph)
+        for part in parts:
+            for weights in part.card.all_weights:
+                write_atomically(folder / weights.file, part._read(weights))
         write_atomically(folder / CARD, card.model_dump_json(indent=2) + "\n")
-        for outdated in set(folder.glob("model-????????.onnx")) - {folder / weights.file}:
+        named = {folder / weights.file for weights in card.all_weights}
+        for outdated in set(folder.glob("model-????????.onnx")) - named:
             outdated.unlink()
         return cls(folder, card)
 
     def graph(self) -> bytes:
-        """The ONNX file, checked against the card."""
+        """The card's own ONNX file."""
+        if self.card.members:
+            raise InputError(f"{self.card.name} is an ensemble. Name one of its members instead.")
         if len(self.card.weights) != 1:
             raise InputError(f"{self.folder / CARD} must name one ONNX file.")
-        path = self.folder / self.card.weights[0].file
+        return self._read(self.card.weights[0])
+
+    def load(self, threads: int) -> Model:
+        stage = self.card.stage and Bundle(self.folder, self.card.stage).load(threads)
+        try:
+            return Model(self.card, open_session(self.graph(), threads), stage)
+        except InputError as error:
+            raise InputError(f"The model in {self.folder} cannot be used: {error}") from error
+
+    def load_detector(self, threads: int) -> Model | Ensemble:
+        """Like `load`, for a job that an ensemble can do too."""
+        members = tuple(Bundle(self.folder, card).load(threads) for card in self.card.members)
+        return Ensemble(self.card, members) if members else self.load(threads)
+
+    def _read(self, weights: Weights) -> bytes:
+        path = self.folder / weights.file
         graph = path.read_bytes() if path.is_file() else b""
-        if hashlib.sha256(graph).hexdigest() != self.card.weights[0].sha256:
+        if hashlib.sha256(graph).hexdigest() != weights.sha256:
             raise InputError(
                 f"{path.name} is missing or does not match its card. Copy the model again."
             )
         return graph
-
-    def load(self, threads: int) -> Model:
-        try:
-            return Model(self.card, open_session(self.graph(), threads))
-        except InputError as error:
-            raise InputError(f"The model in {self.folder} cannot be used: {error}") from error

@@ -1,30 +1,33 @@
-"""The one way through for every image: read, locate, crop, detect, map back."""
+"""The one way through for every image: read, locate, crop, detect, map back, number the teeth."""
 
 import hashlib
 import os
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
-
-import numpy as np
+from typing import TypeVar, cast
 
 from cariesight.core import boxes
-from cariesight.core.boxes import Box, Floats
-from cariesight.core.card import DentalKind
+from cariesight.core.card import DentalKind, ModelCard
 from cariesight.core.errors import InputError
+from cariesight.core.findings import Findings
 from cariesight.core.gate import DEFAULT_LIMITS, GateLimits, GateResult
 from cariesight.core.image import Image
 from cariesight.core.request import Request
-from cariesight.core.result import Finding, Result
+from cariesight.core.result import Result
 from cariesight.imaging.prepare import Scene
 from cariesight.imaging.reading import ImageSource, read_size
 from cariesight.runtime.bundle import Bundle
+from cariesight.runtime.charting import by_tooth
+from cariesight.runtime.ensemble import Ensemble
 from cariesight.runtime.gate import GATE_SIDE, explain_absence, judge_mouth
 from cariesight.runtime.locating import Location, locate
 from cariesight.runtime.model import Model
 from cariesight.runtime.panoramic import panoramic_fault
 from cariesight.runtime.picture import Picture, full_crop
+
+T = TypeVar("T")
 
 # A radiograph is never reduced below this, so that any usual one is decoded whole.
 _LEAST_DECODED_SIDE = 2000
@@ -56,9 +59,12 @@ class Pipeline:
     def __init__(self, bundles: Sequence[Bundle], threads: int) -> None:
         self.cards = [bundle.card for bundle in bundles]
         self._locators = [bundle for bundle in bundles if bundle.card.role == "locator"]
-        self._detectors = {b.card.kind: b for b in bundles if b.card.role == "detector"}
+        self._detectors, self._numberers = (
+            {bundle.card.kinds[0]: bundle for bundle in bundles if bundle.card.role == role}
+            for role in ("detector", "numberer")
+        )
         self._threads = threads
-        self._models: dict[Bundle, Model] = {}
+        self._models: dict[Bundle, object] = {}
         self._loading = threading.Lock()
         self._min_side = max(_LEAST_DECODED_SIDE, *(2 * c.preparation.span for c in self.cards))
 
@@ -84,7 +90,7 @@ class Pipeline:
         size, location = picture.image.size, self._locate(picture.image)
         if location and location.kind == "photo":
             verdict = judge_mouth(picture, location.scene.region, limits)
-            box = _rounded(location.scene.region)
+            box = boxes.rounded(location.scene.region)
         else:
             verdict, box = explain_absence(picture.image, location, limits, self._locate), None
         return GateResult(
@@ -100,27 +106,52 @@ class Pipeline:
         )
 
     def analyse(self, picture: Picture, name: str, request: Request) -> Result:
-        threshold, assume = request.threshold, request.assume
+        assume = request.assume
         width, height = picture.image.size
         models = tuple(bundle.card.id for bundle in self._locators)
-        result = partial(Result, image=name, width=width, height=height, models=models)
+        result = partial(
+            Result, image=name, width=width, height=height, models=models, mirrored=request.mirrored
+        )
         location = self._locate(picture.image, assume)
         if location is None or location.kind == "other":
             reason = self._why_unrecognised(picture.image, location)
             return result(status="rejected", kind="other", reason=reason)
 
         kind, scene = location.kind, location.scene
-        result = partial(result, kind=kind, region=_rounded(scene.region), assumed=bool(assume))
+        result = partial(
+            result, kind=kind, region=boxes.rounded(scene.region), assumed=bool(assume)
+        )
         if reason := self._why_unfit(picture, kind, scene, assumed=bool(assume)):
             return result(status="rejected", reason=reason)
 
-        detector = self._model(self._detectors[kind])
-        findings = self._findings(detector, picture, scene, threshold)
-        models += (detector.card.id,)
-        return result(status="analysed", findings=findings, teeth=(), models=models)
+        detector = self._detector(kind)
+        image = self._detailed(picture, detector.card, scene)
+        found = detector.find(image, scene, request.threshold)
+        teeth, models = Findings.empty(()), (*models, detector.card.id)
+        if numberer := self._numberers.get(kind):
+            teeth = self._loaded(numberer, Bundle.load).teeth(image, scene)
+            models += (numberer.card.id,)
+        findings, seen = by_tooth(found, teeth, request)
+        return result(status="analysed", findings=findings, teeth=seen, models=models)
+
+    def detector_and_scene(self, image: Image, result: Result) -> tuple[Model | Ensemble, Scene]:
+        """What made the findings of an analysed image, and where it looked."""
+        kind = cast(DentalKind, result.kind)
+        location = self._locate(image, kind)
+        assert location is not None
+        return self._detector(kind), location.scene
+
+    def warm(self) -> None:
+        """Load every model now, not when the first image needs it."""
+        for bundle in (*self._locators, *self._numberers.values()):
+            self._loaded(bundle, Bundle.load)
+        for kind in self._detectors:
+            self._detector(kind)
 
     def _locate(self, image: Image, assume: DentalKind | None = None) -> Location | None:
-        return locate([self._model(bundle) for bundle in self._locators], image, assume)
+        return locate(
+            [self._loaded(bundle, Bundle.load) for bundle in self._locators], image, assume
+        )
 
     def _why_unrecognised(self, image: Image, location: Location | None) -> str | None:
         # Advice on light and focus is no use to someone who exported a radiograph.
@@ -145,26 +176,21 @@ class Pipeline:
             panoramic_fault(picture.image, scene) if kind == "panoramic" and not assumed else None
         )
 
-    def _findings(
-        self, detector: Model, picture: Picture, scene: Scene, threshold: float | None
-    ) -> tuple[Finding, ...]:
-        preparation = detector.card.preparation
-        if detector.card.kind == "photo":
-            seen = boxes.as_box(scene.grown(preparation.min_share))
-            image = picture.showing(seen, preparation.span)
-        else:
-            image = picture.showing((0, 0, *picture.image.size), self._min_side)
-        found = detector.find(image, scene, threshold)
-        assert found.scores is not None
-        scores = [round(score, 4) for score in found.scores.tolist()]
-        return tuple(map(Finding, found.names, scores, map(_rounded, found.boxes)))
+    def _detailed(self, picture: Picture, detector: ModelCard, scene: Scene) -> Image:
+        if detector.kind != "photo":
+            return picture.showing((0, 0, *picture.image.size), self._min_side)
+        seen = boxes.as_box(scene.grown(detector.preparation.min_share))
+        return picture.showing(seen, detector.preparation.span)
 
-    def _model(self, bundle: Bundle) -> Model:
+    def _detector(self, kind: DentalKind) -> Model | Ensemble:
+        return self._loaded(self._detectors[kind], Bundle.load_detector)
+
+    def _loaded(self, bundle: Bundle, load: Callable[[Bundle, int], T]) -> T:
         """Loaded on first use, so that one image waits only for the models that it needs."""
         with self._loading:
             if bundle not in self._models:
-                self._models[bundle] = bundle.load(self._threads)
-            return self._models[bundle]
+                self._models[bundle] = load(bundle, self._threads)
+            return cast(T, self._models[bundle])
 
 
 def unreadable(name: str, error: InputError) -> GateResult:
@@ -181,8 +207,3 @@ def _is_camera_sized(source: ImageSource) -> bool:
         if isinstance(source, str | os.PathLike | bytes):
             return max(read_size(source)) >= _CAMERA_SIDE
     return False
-
-
-def _rounded(box: Box | Floats) -> Box:
-    # Adding zero turns -0.0 into 0.0.
-    return boxes.as_box(np.round(box, 1) + 0.0)

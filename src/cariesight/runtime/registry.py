@@ -57,7 +57,7 @@ def install(bundle: Bundle) -> Bundle:
                 f"The name {name} is taken by an added {', '.join(jobs)}. Remove that one, or "
                 f"change the name in {bundle.folder / CARD}."
             )
-    return Bundle.write(folder, bundle.card, bundle.graph())
+    return Bundle.write(folder, bundle.card, None, [bundle])
 
 
 def uninstall(name: str) -> None:

@@ -8,7 +8,7 @@ os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 import onnxruntime
 
 from cariesight.core.errors import InputError
-from cariesight.runtime.model import Array, Forward
+from cariesight.runtime.model import Forward
 
 onnxruntime.disable_telemetry_events()
 
@@ -27,11 +27,7 @@ def open_session(graph: bytes, threads: int) -> Forward:
     except Exception as error:  # Its own errors share no narrower base.
         raise InputError(f"ONNX Runtime cannot load it ({error}).") from error
 
-    def forward(images: Array) -> tuple[Array, Array]:
-        boxes, scores = session.run(["boxes", "scores"], {"images": images})
-        return boxes, scores
-
-    return forward
+    return lambda images: tuple(session.run(None, {"images": images}))
 
 
 def usable_cores() -> int:

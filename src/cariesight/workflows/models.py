@@ -15,7 +15,7 @@ def models(asked: Paths = ()) -> list[Bundle]:
 def add_model(folder: str | os.PathLike[str]) -> Bundle:
     """Copy a bundle to the user's models. It takes over the role and kind that its card names."""
     bundle = registry.find_bundle(os.fspath(folder))
-    bundle.load(threads=1)  # A model that cannot run would stop every later `detect`.
+    bundle.load_detector(threads=1)  # A model that cannot run would stop every later `detect`.
     return registry.install(bundle)
 
 

@@ -1,0 +1,78 @@
+"""Putting each finding on its tooth."""
+
+import numpy as np
+
+from cariesight.core import boxes
+from cariesight.core.boxes import Floats
+from cariesight.core.findings import Findings, Outline
+from cariesight.core.request import Request
+from cariesight.core.result import Finding, Polygon, Tooth
+from cariesight.core.teeth import UNNUMBERED, mirrored
+
+_LEAST_HELD = 0.2
+_CLEAR_LEAD = 0.6
+_MOST_LEAN = 0.4
+
+
+def by_tooth(
+    found: Findings, teeth: Findings, request: Request
+) -> tuple[tuple[Finding, ...], tuple[Tooth, ...]]:
+    """Both as a result holds them."""
+    numbers = [
+        None if name == UNNUMBERED else mirrored(name, across=request.mirrored, down=False)
+        for name in teeth.names
+    ]
+    holders = [None if tooth is None else numbers[tooth] for tooth in holding(found.boxes, teeth)]
+    outlines = map(_polygons, found.outlines or ((),) * len(found))
+    findings = map(
+        Finding, found.names, _scores(found), map(boxes.rounded, found.boxes), holders, outlines
+    )
+    return tuple(findings), tuple(
+        map(Tooth, numbers, _scores(teeth), map(boxes.rounded, teeth.boxes))
+    )
+
+
+def holding(marks: Floats, teeth: Findings) -> list[int | None]:
+    """For each mark, the tooth that clearly holds its middle. One on a contact point has none."""
+    if not len(teeth):
+        return [None] * len(marks)
+    middles = boxes.around(boxes.centres(marks), boxes.sides(marks) / 2)
+    shares = boxes.intersections(middles[:, None], _crown_columns(teeth))
+    shares /= np.maximum(boxes.areas(middles), 1e-9)[:, None]
+    clear = shares.max(axis=1) >= np.maximum(_LEAST_HELD, _CLEAR_LEAD * shares.sum(axis=1))
+    return [
+        int(best) if ok else None for best, ok in zip(shares.argmax(axis=1), clear, strict=True)
+    ]
+
+
+def _crown_columns(teeth: Findings) -> Floats:
+    """Boxes no wider than the crowns.
+
+    Roots lean away from the midline, so a box's mesial side touches its crown, while its distal
+    side reaches under the next tooth. It is cut back to that tooth's mesial side.
+    """
+    left, top, right, bottom = teeth.boxes.T
+    middle, width = (left + right) / 2, right - left
+    is_on_left = np.array(
+        [
+            x < middle.mean() if name == UNNUMBERED else name[0] in "14"
+            for name, x in zip(teeth.names, middle, strict=True)
+        ]
+    )
+    level = (top + bottom) / 2
+    in_arch = (top[:, None] < level) & (level < bottom[:, None])
+    next_right = np.where(in_arch & (middle > middle[:, None]), left, np.inf).min(axis=1)
+    next_left = np.where(in_arch & (middle < middle[:, None]), right, -np.inf).max(axis=1)
+    cut_left = np.clip(next_left, left, left + _MOST_LEAN * width)
+    cut_right = np.clip(next_right, right - _MOST_LEAN * width, right)
+    return np.c_[
+        np.where(is_on_left, cut_left, left), top, np.where(is_on_left, right, cut_right), bottom
+    ]
+
+
+def _scores(found: Findings) -> list[float]:
+    return [] if found.scores is None else [round(score, 4) for score in found.scores.tolist()]
+
+
+def _polygons(outline: Outline) -> tuple[Polygon, ...] | None:
+    return tuple(tuple(map(tuple, np.round(points, 1).tolist())) for points in outline) or None
