@@ -1,15 +1,25 @@
-"""The optional dependencies of training."""
+"""The optional dependencies of training and serving."""
 
 from importlib.util import find_spec
 
 from cariesight.core.errors import UsageError
 
-_TRAIN_MODULES = ("torch", "torchvision", "timm", "lightning_fabric", "onnx", "tensorboard")
-
 
 def require_train_extra() -> None:
-    if missing := [module for module in _TRAIN_MODULES if find_spec(module) is None]:
+    _require("train", "torch", "torchvision", "timm", "lightning_fabric", "onnx", "tensorboard")
+
+
+def require_serve_extra() -> None:
+    _require("serve", "fastapi", "uvicorn", "python_multipart")
+
+
+def require_dicom_extra() -> None:
+    _require("serve", "highdicom", "pynetdicom")
+
+
+def _require(extra: str, *modules: str) -> None:
+    if missing := [module for module in modules if find_spec(module) is None]:
         raise UsageError(
-            f"This needs the `train` extra ({', '.join(missing)} not installed). "
-            'In the cariesight folder, run: pip install ".[train]"'
+            f"This needs the `{extra}` extra ({', '.join(missing)} not installed). "
+            f'In the cariesight folder, run: pip install ".[{extra}]"'
         )
