@@ -1,19 +1,26 @@
-"""The shell of every one-stage detector."""
+"""The shell of every detector: a backbone, a neck, and a head that sees every location."""
 
 from torch import Tensor, nn
 
-from cariesight.nets.contract import Batch, Candidates, Network
+from cariesight.nets.auto_assign import AutoAssign
+from cariesight.nets.contract import Batch, Candidates, Network, OutlinedCandidates
 from cariesight.nets.heads import Head
 
 
 class Dense(Network):
-    def __init__(self, backbone: nn.Module, neck: nn.Module, head: Head) -> None:
+    def __init__(
+        self, backbone: nn.Module, neck: nn.Module, head: Head, auxiliary: AutoAssign | None = None
+    ) -> None:
         super().__init__()
-        self.backbone, self.neck, self.head = backbone, neck, head
+        self.backbone, self.neck, self.head, self.auxiliary = backbone, neck, head, auxiliary
 
-    def forward(self, images: Tensor) -> Candidates:
-        candidates: Candidates = self.head(self.neck(self.backbone(images)))
+    def forward(self, images: Tensor) -> Candidates | OutlinedCandidates:
+        candidates: Candidates | OutlinedCandidates = self.head(self.neck(self.backbone(images)))
         return candidates
 
     def losses(self, batch: Batch) -> dict[str, Tensor]:
-        return self.head.losses(self.neck(self.backbone(batch.images)), batch)
+        return self.losses_of(self.neck(self.backbone(batch.images)), batch)
+
+    def losses_of(self, pyramid: list[Tensor], batch: Batch) -> dict[str, Tensor]:
+        added = self.auxiliary.losses(pyramid, batch) if self.auxiliary else {}
+        return self.head.losses(pyramid, batch) | {f"auxiliary_{n}": t for n, t in added.items()}

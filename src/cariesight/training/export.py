@@ -2,19 +2,30 @@
 
 import io
 import warnings
+from collections.abc import Iterable, Sequence
+from itertools import islice
 
 import numpy as np
 import onnx
 import torch
 from onnx import helper, numpy_helper
+from torch import Tensor
 
+from cariesight.core.boxes import Bools
 from cariesight.core.errors import CariesightError
 from cariesight.nets.contract import Network
 from cariesight.runtime.model import Array, Forward
 from cariesight.runtime.session import open_session
 
-_SCORE_TOLERANCE = 1e-3
-_BOX_TOLERANCE = 1e-2
+# Relative and absolute, for boxes, scores and masks.
+_TOLERANCES = ((1e-2, 0.5), (0, 1e-3), (0, 1e-2))
+# Where a network suppresses candidates itself, rounding may settle a near tie either way.
+_MOST_STRAYS, _STRAY_SHARE = 5, 0.1
+
+
+def shipped(tensors: Iterable[tuple[str, Tensor]]) -> dict[str, Tensor]:
+    """A network's named tensors, without those of parts that only help it to train."""
+    return {name: tensor for name, tensor in tensors if "auxiliary" not in name.split(".")}
 
 
 def torch_forward(network: Network) -> Forward:
@@ -22,9 +33,8 @@ def torch_forward(network: Network) -> Forward:
     device = next(network.parameters()).device
 
     @torch.inference_mode()
-    def forward(images: Array) -> tuple[Array, Array]:
-        boxes, scores = network(torch.from_numpy(images).to(device))
-        return boxes.cpu().numpy(), scores.cpu().numpy()
+    def forward(images: Array) -> tuple[Array, ...]:
+        return tuple(part.cpu().numpy() for part in network(torch.from_numpy(images).to(device)))
 
     return forward
 
@@ -34,22 +44,23 @@ def export(network: Network, channels: int) -> bytes:
     network.eval()
     for kernel in (parameter for parameter in network.parameters() if parameter.ndim > 1):
         kernel.data = kernel.data.half().float().contiguous()
-    stream = io.BytesIO()
+    stream, example = io.BytesIO(), torch.zeros(1, channels, 128, 128)
+    with torch.no_grad():
+        outputs = network(example)._fields
     with warnings.catch_warnings(action="ignore"):
         torch.onnx.export(
             network,
-            (torch.zeros(1, channels, 64, 64),),
+            (example,),
             stream,  # type: ignore[arg-type]
             dynamo=False,
             opset_version=17,
             # Unfolded weights keep their names, so a bundle can be fine-tuned.
             do_constant_folding=False,
             input_names=["images"],
-            output_names=["boxes", "scores"],
+            output_names=list(outputs),
             dynamic_axes={
                 "images": {0: "batch", 2: "height", 3: "width"},
-                "boxes": {0: "batch", 1: "candidates"},
-                "scores": {0: "batch", 1: "candidates"},
+                **{name: {0: "batch", 1: "candidates"} for name in outputs},
             },
         )
     model = onnx.load_from_string(stream.getvalue())
@@ -60,19 +71,33 @@ def export(network: Network, channels: int) -> bytes:
 
 
 def check_parity(network: Network, graph: bytes, channels: int) -> None:
-    images = np.random.default_rng(0).standard_normal((2, channels, 96, 160), dtype=np.float32)
-    boxes, scores = open_session(graph, threads=1)(images)
-    expected_boxes, expected_scores = torch_forward(network)(images)
-    if not (
-        np.allclose(scores, expected_scores, atol=_SCORE_TOLERANCE)
-        and np.allclose(boxes, expected_boxes, rtol=_BOX_TOLERANCE, atol=0.5)
+    """Both must give the same candidates, in any order, at another size than was traced."""
+    images = np.random.default_rng(0).standard_normal((2, channels, 128, 192), dtype=np.float32)
+    found, expected = open_session(graph, threads=1)(images), torch_forward(network)(images)
+    if [part.shape for part in found] != [part.shape for part in expected] or not all(
+        _agree([part[image] for part in found], [part[image] for part in expected])
+        for image in range(len(images))
     ):
         raise CariesightError("ONNX Runtime disagrees with torch, so no bundle was written.")
 
 
+def _agree(found: Sequence[Array], expected: Sequence[Array]) -> bool:
+    def twins(wanted: Sequence[Array]) -> Bools:
+        close = [
+            np.isclose(own, other, *tolerance).reshape(len(own), -1).all(axis=1)
+            for own, other, tolerance in zip(found, wanted, _TOLERANCES, strict=False)
+        ]
+        return np.asarray(np.all(close, axis=0))
+
+    moved = np.flatnonzero(~twins(expected))
+    strays = (row for row in moved if not twins([part[row] for part in expected]).any())
+    allowed = min(_MOST_STRAYS, int(_STRAY_SHARE * len(found[0])))
+    return next(islice(strays, allowed, None), None) is None
+
+
 def load_weights(network: Network, graph: bytes) -> float:
     """Take over every tensor that fits by name and shape; return the share that did."""
-    own = network.state_dict()
+    own = shipped(network.state_dict().items())
     stored = {
         tensor.name.removesuffix(".half"): torch.tensor(numpy_helper.to_array(tensor))
         for tensor in onnx.load_from_string(graph).graph.initializer
