@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from cariesight.workflows.detect import detect_all as detect_all
     from cariesight.workflows.evaluate import evaluate as evaluate
     from cariesight.workflows.experiment import experiment as experiment
+    from cariesight.workflows.explain import explain as explain
     from cariesight.workflows.fuse import fuse as fuse
     from cariesight.workflows.gate import gate as gate
     from cariesight.workflows.gate import gate_all as gate_all
@@ -46,6 +47,7 @@ _HOMES = {
     "detect_all": "workflows.detect",
     "evaluate": "workflows.evaluate",
     "experiment": "workflows.experiment",
+    "explain": "workflows.explain",
     "fuse": "workflows.fuse",
     "gate": "workflows.gate",
     "gate_all": "workflows.gate",

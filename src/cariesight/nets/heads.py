@@ -9,7 +9,7 @@ from torch.nn import functional
 from torchvision.ops import generalized_box_iou_loss
 
 from cariesight.nets.assigners import SoftTargets, gaussian_targets
-from cariesight.nets.contract import Batch, Candidates
+from cariesight.nets.contract import Batch, Candidates, OutlinedCandidates
 from cariesight.nets.losses import quality_focal
 from cariesight.nets.necks import conv_block
 from cariesight.nets.normalisers import pooled, whole_batch
@@ -17,7 +17,7 @@ from cariesight.nets.normalisers import pooled, whole_batch
 
 class Head(nn.Module, ABC):
     @abstractmethod
-    def forward(self, pyramid: list[Tensor]) -> Candidates: ...
+    def forward(self, pyramid: list[Tensor]) -> Candidates | OutlinedCandidates: ...
 
     @abstractmethod
     def losses(self, pyramid: list[Tensor], batch: Batch) -> dict[str, Tensor]: ...

@@ -36,7 +36,7 @@ class Batch:
             raise InputError("No image was found there.")
         self._files = chain(first, found)
         # Several images run side by side on a core each; a lone image gets all the cores.
-        self._workers = min(usable_cores(), _MOST_WORKERS) if len(first) > 1 else 1
+        self._workers = worker_count() if len(first) > 1 else 1
         self.pipeline = _pipeline(bundles, 1 if self._workers > 1 else _lone_threads())
 
     def map(self, work: Callable[[Path], T]) -> Iterator[T]:
@@ -53,6 +53,15 @@ class Batch:
 
 def pipeline_for_one(models: Paths) -> Pipeline:
     return _pipeline(bundles_in_use(listed(models)), _lone_threads())
+
+
+def pipeline_for_many(models: Paths) -> Pipeline:
+    """For `worker_count` images side by side, on a core each."""
+    return _pipeline(bundles_in_use(listed(models)), 1)
+
+
+def worker_count() -> int:
+    return min(usable_cores(), _MOST_WORKERS)
 
 
 def writable_folder(out: PathLike) -> Path:
