@@ -10,11 +10,7 @@ def require_train_extra() -> None:
 
 
 def require_serve_extra() -> None:
-    _require("serve", "fastapi", "uvicorn", "python_multipart")
-
-
-def require_dicom_extra() -> None:
-    _require("serve", "highdicom", "pynetdicom")
+    _require("serve", "fastapi", "uvicorn", "python_multipart", "highdicom", "pynetdicom")
 
 
 def _require(extra: str, *modules: str) -> None:
