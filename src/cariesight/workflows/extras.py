@@ -13,6 +13,10 @@ def require_serve_extra() -> None:
     _require("serve", "fastapi", "uvicorn", "python_multipart", "highdicom", "pynetdicom")
 
 
+def require_dicom_extra() -> None:
+    _require("serve", "highdicom", "pynetdicom")
+
+
 def _require(extra: str, *modules: str) -> None:
     if missing := [module for module in modules if find_spec(module) is None]:
         raise UsageError(
