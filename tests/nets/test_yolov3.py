@@ -10,7 +10,7 @@ from cariesight.training.recipe import load_recipe
 
 PYRAMID = [torch.zeros(1, 4, 1, 2)]
 BATCH = Batch(
-    None, torch.tensor([[[4.0, 0, 28, 32]]]), torch.tensor([[0]]), torch.tensor([[False]])
+    None, torch.tensor([[[4.0, 0, 28, 32]]]), torch.tensor([[0]]), torch.tensor([[False]]), None
 )
 
 

@@ -10,16 +10,23 @@ from torch.nn import functional
 Activation = Callable[[], nn.Module]
 RELU: Activation = partial(nn.ReLU, inplace=True)
 LEAKY: Activation = partial(nn.LeakyReLU, 0.1, inplace=True)
+SILU: Activation = nn.SiLU
 
 
 def conv_block(
-    inputs: int, outputs: int, kernel: int, activation: Activation = RELU
+    inputs: int, outputs: int, kernel: int, activation: Activation = RELU, stride: int = 1
 ) -> nn.Sequential:
     return nn.Sequential(
-        nn.Conv2d(inputs, outputs, kernel, padding=kernel // 2, bias=False),
+        nn.Conv2d(inputs, outputs, kernel, stride, padding=(kernel - 1) // 2, bias=False),
         nn.BatchNorm2d(outputs),
         activation(),
     )
+
+
+def enlarged(coarse: Tensor, like: Tensor) -> Tensor:
+    """To the finer level's size, which is one short of double where that size is odd."""
+    resized: Tensor = functional.interpolate(coarse, size=like.shape[-2:])
+    return resized
 
 
 class TopDown(nn.Module):
