@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from cariesight.core.gate import GateLimits as GateLimits
     from cariesight.core.gate import GateResult as GateResult
     from cariesight.core.result import Result as Result
+    from cariesight.service.serving import serve as serve
     from cariesight.workflows.audit import audit as audit
     from cariesight.workflows.convert import convert as convert
     from cariesight.workflows.demo import demo as demo
@@ -55,6 +56,7 @@ _HOMES = {
     "models": "workflows.models",
     "remove_model": "workflows.models",
     "recipes": "workflows.recipes",
+    "serve": "service.serving",
     "simulate": "workflows.simulate",
     "split": "workflows.split",
     "study": "workflows.study",

@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 
 from starlette.datastructures import Headers
 from starlette.exceptions import HTTPException
-from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from cariesight.service.failures import failure
@@ -43,8 +42,7 @@ class Admission:
         try:
             await asyncio.wait([answering, leaving], return_when=asyncio.FIRST_COMPLETED)
             if answering.done():
-                with suppress(ClientDisconnect):
-                    answering.result()
+                answering.result()
         finally:
             answering.cancel()
             leaving.cancel()
@@ -94,7 +92,8 @@ class Lingering:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http" or scope["method"] != "POST":
-            return await self.app(scope, receive, send)
+            await self.app(scope, receive, send)
+            return
         unread, held_open = True, False
 
         async def receive_noted() -> Message:

@@ -1,5 +1,6 @@
 """Who may ask, and the headers that every reply carries."""
 
+import asyncio
 import secrets
 from dataclasses import dataclass
 
@@ -35,17 +36,26 @@ class Guards:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
-            return await self.app(scope, receive, send)
+            await self.app(scope, receive, send)
+            return
+        started = False
 
         async def send_guarded(message: Message) -> None:
+            nonlocal started
             if message["type"] == "http.response.start":
+                started = True
                 MutableHeaders(scope=message).update(_HEADERS)
             await send(message)
 
         try:
             await (self._refusal(scope) or self.app)(scope, receive, send_guarded)
+            return
+        except asyncio.CancelledError:  # uvicorn's grace has run out.
+            reply = failure(503, "The server is stopping, and the image was not analysed.")
         except Exception as error:
-            await fault(error)(scope, receive, send_guarded)
+            reply = fault(error)
+        if not started:
+            await reply(scope, receive, send_guarded)
 
     def _refusal(self, scope: Scope) -> Response | None:
         headers = Headers(scope=scope)

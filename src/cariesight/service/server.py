@@ -25,7 +25,7 @@ def run(settings: Settings, ready: Callable[[str], object]) -> None:
 
 def link(settings: Settings, port: int) -> str:
     """The token is in the fragment, which a browser sends to no server or proxy."""
-    host = socket.gethostname() if settings.host in ("0.0.0.0", "::") else settings.host
+    host = socket.gethostname() if settings.host in ("", "0.0.0.0", "::") else settings.host
     scheme = "https" if settings.certificate else "http"
     fragment = f"#token={quote(settings.token, safe='')}" if settings.token else ""
     return f"{scheme}://{f'[{host}]' if ':' in host else host}:{port}/{fragment}"
@@ -35,21 +35,23 @@ def _listen(settings: Settings) -> socket.socket:
     host, port = settings.host, settings.port
     try:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
-        return socket.create_server((host, port), family=family)
+        listener = socket.create_server((host, port), family=family)
     except OSError as error:
         if error.errno == errno.EADDRINUSE:
             raise UsageError(
                 f"Port {port} is taken. Stop the program that has it, or give --port another."
             ) from None
-        raise UsageError(
-            f"Cannot listen on {host}, port {port}: {error.strerror}. Check --host and --port."
-        ) from None
+        raise UsageError(f"Check --host and --port: {error.strerror}.") from None
+    # asyncio sets this only on sockets of its own. Without it, each reply waits 40 ms for an ACK.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
 
 
 def _config(settings: Settings) -> uvicorn.Config:
     config = uvicorn.Config(
         create_app(settings),
         ws="none",
+        lifespan="off",
         # A request line may hold a patient's name.
         access_log=False,
         log_config=None,

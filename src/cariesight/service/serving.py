@@ -55,8 +55,7 @@ def serve(
                 "phones will not let the page use the camera."
             )
         if browser and _is_at_a_desktop():
-            # Some browsers return only when their window is closed.
-            threading.Thread(target=webbrowser.open, args=[link], daemon=True).start()
+            _open_page(link)
 
     server.run(settings, announce)
 
@@ -67,3 +66,8 @@ def _is_at_a_desktop() -> bool:
         map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY"))
     )
     return has_screen and sys.stderr.isatty() and "SSH_CONNECTION" not in os.environ
+
+
+def _open_page(link: str) -> None:
+    # Some browsers return only when their window is closed.
+    threading.Thread(target=webbrowser.open, args=[link], daemon=True).start()

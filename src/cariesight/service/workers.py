@@ -8,9 +8,7 @@ from typing import Annotated, TypeAlias, TypeVar
 from fastapi import Depends, Request
 
 from cariesight.runtime.pipeline import Pipeline
-from cariesight.runtime.registry import bundles_in_use
-from cariesight.runtime.session import usable_cores
-from cariesight.workflows.batches import pipeline_for_one
+from cariesight.workflows.batches import pipeline_for_many, pipeline_for_one, worker_count
 
 T = TypeVar("T")
 
@@ -19,9 +17,11 @@ class WorkerPool:
     """Several images run side by side on a core each; a lone image gets all the cores."""
 
     def __init__(self, models: tuple[str, ...]) -> None:
-        self._lone, self._shared = pipeline_for_one(models), Pipeline(bundles_in_use(models), 1)
+        self._lone, self._shared = pipeline_for_one(models), pipeline_for_many(models)
+        self._lone.warm()
+        self._shared.warm()
         self.cards = self._shared.cards
-        self._threads = ThreadPoolExecutor(min(usable_cores(), 8), "cariesight")
+        self._threads = ThreadPoolExecutor(worker_count(), "cariesight")
         self._jobs = 0
 
     async def run(self, work: Callable[[Pipeline], T]) -> T:
