@@ -9,7 +9,7 @@ import stat
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import BinaryIO, TypeAlias
+from typing import TYPE_CHECKING, BinaryIO, TypeAlias
 
 import numpy as np
 import PIL.Image
@@ -23,6 +23,9 @@ from cariesight.imaging.quiet import quietly
 from cariesight.imaging.rasters import decode_raster, from_pillow, raster_geometry
 from cariesight.imaging.samples import Samples, as_pixels, without_glare
 from cariesight.imaging.signatures import HEAD_LENGTH, is_dicom
+
+if TYPE_CHECKING:
+    from pydicom import Dataset
 
 PathLike: TypeAlias = str | os.PathLike[str]
 ImageSource: TypeAlias = PathLike | bytes | Samples | PIL.Image.Image
@@ -76,6 +79,16 @@ def read_patient_id(path: PathLike) -> str | None:
             from cariesight.imaging.dicom.files import dicom_patient_id
 
             return dicom_patient_id(file)
+        return None
+
+
+def read_dicom(source: PathLike | bytes, *, with_pixels: bool) -> "Dataset | None":
+    """A DICOM file's elements, not yet decoded; None for other formats."""
+    with _opened(source) as file, _decoding():
+        if _holds_dicom(file):
+            from cariesight.imaging.dicom.files import parse_dicom
+
+            return parse_dicom(file, with_pixels=with_pixels)
         return None
 
 

@@ -20,31 +20,43 @@ from cariesight.imaging.samples import as_pixels
 
 logging.getLogger("pydicom").addFilter(unless_reading)
 
+RESULTS_MODEL_NAME = "cariesight results"
+"""The Manufacturer's Model Name of every object that we write."""
+
 
 def decode_dicom(file: BinaryIO) -> Image:
-    header = _parse(file, with_pixels=False)
+    header = parse_dicom(file, with_pixels=False)
+    if is_own_result(header):
+        raise InputError(
+            "this is a result that cariesight wrote, not an image to analyse; give the "
+            "radiograph's own file"
+        )
     size = _stored_size(header)
     check_size(size)
     check_one_frame(int(header.get("NumberOfFrames") or 1))
-    dataset = _parse(file, with_pixels=True)
+    dataset = parse_dicom(file, with_pixels=True)
     samples = stored_samples(dataset)
     if dataset.PhotometricInterpretation == "PALETTE COLOR":
         samples = apply_color_lut(samples, dataset)
     pixels = grey_pixels(samples, dataset) if samples.ndim == 2 else as_pixels(samples)
-    orientation = _orientation(dataset)
+    orientation = orientation_of(dataset)
     return Image(orientation.upright(pixels), orientation.upright_size(size))
 
 
 def dicom_geometry(file: BinaryIO) -> tuple[Size, Orientation]:
-    header = _parse(file, with_pixels=False)
-    return _stored_size(header), _orientation(header)
+    header = parse_dicom(file, with_pixels=False)
+    return _stored_size(header), orientation_of(header)
 
 
 def dicom_patient_id(file: BinaryIO) -> str | None:
-    return str(_parse(file, with_pixels=False).get("PatientID") or "").strip() or None
+    return str(parse_dicom(file, with_pixels=False).get("PatientID") or "").strip() or None
 
 
-def _parse(file: BinaryIO, *, with_pixels: bool) -> Dataset:
+def is_own_result(header: Dataset) -> bool:
+    return bool(header.get("ManufacturerModelName") == RESULTS_MODEL_NAME)
+
+
+def parse_dicom(file: BinaryIO, *, with_pixels: bool) -> Dataset:
     _check_inflated_length(file)
     file.seek(0)
     dataset = dcmread(file, force=True, stop_before_pixels=not with_pixels)
@@ -78,7 +90,7 @@ def _stored_size(header: Dataset) -> Size:
     return int(header.Columns), int(header.Rows)
 
 
-def _orientation(header: Dataset) -> Orientation:
+def orientation_of(header: Dataset) -> Orientation:
     """Head up and the patient's left on the right, as far as Patient Orientation tells.
 
     Field of View Rotation and Horizontal Flip record what the device has already done to the

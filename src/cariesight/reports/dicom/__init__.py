@@ -1,0 +1,1 @@
+"""A result as DICOM objects for the source's study. Needs the `serve` extra."""
