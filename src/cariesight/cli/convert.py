@@ -21,6 +21,12 @@ def command(
         Path | None,
         typer.Option(metavar="LABELS", help="The COCO file whose ids a results list uses."),
     ] = None,
+    whole_teeth: Annotated[
+        bool,
+        typer.Option(
+            "--whole-teeth", help="Turn teeth and lesions into whole teeth, normal or caries."
+        ),
+    ] = False,
     images: Images = None,
     classes: Classes = None,
     patients: Patients = None,
@@ -38,6 +44,7 @@ def command(
         patients=patients,
         readers_from_classes=readers_from_classes,
         like=like,
+        whole_teeth=whole_teeth,
     )
     objects = sum(len(findings) for case in written.cases for findings in case.readings.values())
     say(

@@ -21,8 +21,11 @@ def command(
         ),
     ],
     protocol: Annotated[
-        Literal["voc", "coco", "centre", "tooth", "gate"],
-        typer.Option(help="Match lesions by voc, coco or centre; count teeth; or score a gate."),
+        Literal["voc", "coco", "centre", "tooth", "gate", "region", "numbering"],
+        typer.Option(
+            help="Match lesions by voc, coco or centre; count teeth; or score a gate, the region "
+            "of the teeth, or their numbering."
+        ),
     ] = "voc",
     iou: scoring.Iou = None,
     masks: scoring.Masks = False,
@@ -40,6 +43,10 @@ def command(
         list[str] | None,
         typer.Option(metavar="NAME=GLOB,GLOB", help="For a gate: images to score separately too."),
     ] = None,
+    margin: Annotated[
+        float | None,
+        typer.Option(metavar="M", help="For regions: how many hold every box with this margin."),
+    ] = None,
     as_json: AsJson = False,
     out: scoring.Out = None,
     images: Images = None,
@@ -48,6 +55,7 @@ def command(
 ) -> None:
     """Score predictions against the truth: AP, F1, FNR and more, with intervals."""
     options: dict[str, Any] = {
+        "protocol": protocol,
         "iou": iou,
         "masks": masks,
         "threshold": threshold,
@@ -55,28 +63,21 @@ def command(
         "seed": seed,
         "as_model": as_model,
         "groups": _groups(group or []),
+        "margin": margin,
         "images": images,
         "classes": classes,
         "patients": patients,
         "out": out,
     }
-    if protocol == "gate":
-        from cariesight.reports.score_gates import gate_tables
+    from cariesight.reports.score_pooled import report_name, tables_of
 
-        gate = cariesight.evaluate(truth, predictions, protocol=protocol, **options)
-        tables = gate_tables({gate.name: gate.scores}, gate.unit, gate.resamples)
-        to_json, page = gate.to_json, "gate-evaluation.html"
-    else:
-        from cariesight.reports.score_tables import evaluation_tables
-
-        evaluation = cariesight.evaluate(truth, predictions, protocol=protocol, **options)
-        tables, to_json, page = evaluation_tables(evaluation), evaluation.to_json, "evaluation.html"
+    evaluation = cariesight.evaluate(truth, predictions, **options)
     if as_json:
-        say(to_json())
+        say(evaluation.to_json())
     else:
-        say_tables(tables.values())
+        say_tables(tables_of(evaluation).values())
     if out:
-        note(f"Report: {out / page}")
+        note(f"Report: {out / report_name(evaluation)}.html")
 
 
 def _groups(rules: list[str]) -> dict[str, list[str]]:

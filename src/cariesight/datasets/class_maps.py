@@ -9,6 +9,7 @@ from typing import Self
 
 from cariesight.core.case import LabelSet, Note
 from cariesight.core.errors import InputError, UsageError
+from cariesight.evaluation.regions import extent_of
 from cariesight.labels.documents import read_text
 from cariesight.labels.joining import with_classes
 from cariesight.labels.names import class_key, some
@@ -66,7 +67,10 @@ class ClassMap:
         return cls(_checked([(old, new) for old, _, new in rules]))
 
     def apply(self, labels: LabelSet) -> LabelSet:
-        """The mapped set, with a note for each step that left something out."""
+        """The mapped set, with a note for each step that left something out.
+
+        Where boxes are dropped, each case keeps the hull of all that it had as its `extent`.
+        """
         rules = {class_key(old): new for old, new in self.rules.items()}
         new_names = {class_key(n): n for n in rules.values() if n not in (DROP, DROP_IMAGE)}
         named = new_names | rules
@@ -74,6 +78,8 @@ class ClassMap:
         kept = {class_key(name): name for name in targets if name not in (DROP, DROP_IMAGE)}
         classes = [kept[key] for key in new_names | kept if key in kept]
 
+        if DROP in targets:
+            labels = labels.with_cases(replace(c, extent=extent_of(c)) for c in labels.cases)
         notes = []
         if labels.classes and not named.keys() & {REST, *map(class_key, labels.classes)}:
             notes.append(f"no rule fits any of the classes {some(labels.classes, 10)}")

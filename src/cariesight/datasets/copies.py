@@ -5,9 +5,13 @@ import re
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TypeAlias
 
+import numpy as np
 from scipy.cluster.hierarchy import DisjointSet
 
 from cariesight.core.case import Case
@@ -18,7 +22,10 @@ from cariesight.reports.wording import counted
 
 Group: TypeAlias = list[int]
 """Indices into a sequence of cases, ascending."""
+_Pictures: TypeAlias = dict[Path, int | InputError | None]
+"""For each file, a number that it shares with its copies, or why it has none. None is a blank."""
 
+_remembered: ContextVar[_Pictures] = ContextVar("pictures")
 _ROBOFLOW_NAME = re.compile(r"([^/]+)\.rf\.\w+\.\w+$")
 # More files than this under one stem were all called `image.jpg`; they are not augmentations.
 _MOST_AUGMENTATIONS = 50
@@ -76,31 +83,49 @@ def _same_by_name(cases: Sequence[Case]) -> Iterator[Group]:
             yield group
 
 
-def _look_at(case: Case) -> likeness.Thumbnail | InputError | None:
-    assert case.path is not None
+@contextmanager
+def searching_once() -> Iterator[None]:
+    """In this block, a search among files that were already compared takes the earlier result."""
+    token = _remembered.set(_remembered.get({}))
     try:
-        return likeness.thumbnail(read_image(case.path, min_side=3 * likeness.SIDE))
+        yield
+    finally:
+        _remembered.reset(token)
+
+
+def _look_at(path: Path) -> likeness.Thumbnail | InputError | None:
+    try:
+        return likeness.thumbnail(read_image(path, min_side=3 * likeness.SIDE))
     except InputError as error:
         return InputError(str(error))  # Without the traceback, which holds the file's content.
+
+
+def _compare(paths: Sequence[Path]) -> _Pictures:
+    pictures = _remembered.get({})
+    if not pictures.keys() >= set(paths):
+        with ThreadPoolExecutor(min(os.cpu_count() or 1, 8)) as pool:
+            looks = dict(zip(paths, pool.map(_look_at, paths), strict=True))
+        seen = {path: look for path, look in looks.items() if isinstance(look, np.ndarray)}
+        pictures.clear()
+        pictures.update((p, look) for p, look in looks.items() if not isinstance(look, np.ndarray))
+        pictures.update(zip(seen, likeness.alike([*seen.values()]), strict=True))
+    return pictures
 
 
 def find_copies(cases: Sequence[Case]) -> Copies:
     """Group the versions of each picture. Each image file is decoded once, at reduced size."""
     # In order of name, so that the shortlists do not depend on the order of the label file.
-    present = [index for index, case in enumerate(cases) if case.path is not None]
-    present.sort(key=lambda index: cases[index].name)
-    seen, thumbnails, unreadable, blank = [], [], {}, []
-    with ThreadPoolExecutor(min(os.cpu_count() or 1, 8)) as pool:
-        looks = pool.map(_look_at, (cases[index] for index in present))
-        for index, look in zip(present, looks, strict=True):
-            if look is None:
-                blank.append(index)
-            elif isinstance(look, InputError):
-                unreadable[index] = str(look)
-            else:
-                seen.append(index)
-                thumbnails.append(look)
-    by_pixels = [[seen[row] for row in rows] for rows in sharing(likeness.alike(thumbnails))]
+    in_order = sorted(enumerate(cases), key=lambda pair: pair[1].name)
+    paths = {index: case.path for index, case in in_order if case.path is not None}
+    pictures = _compare([*dict.fromkeys(paths.values())])
+    found = {index: pictures[path] for index, path in paths.items()}
+    by_pixels = sharing(
+        one if isinstance(one := found.get(index), int) else None for index in range(len(cases))
+    )
     groups = connected(len(cases), [*by_pixels, *_same_by_name(cases)])
-    missing = [index for index, case in enumerate(cases) if case.path is None]
-    return Copies([group for group in groups if len(group) > 1], missing, unreadable, blank)
+    return Copies(
+        [group for group in groups if len(group) > 1],
+        missing=[index for index, case in enumerate(cases) if case.path is None],
+        unreadable={index: str(one) for index, one in found.items() if isinstance(one, InputError)},
+        blank=[index for index, one in found.items() if one is None],
+    )

@@ -1,10 +1,9 @@
 """Scoring a gate: does it accept the mouths, refuse the rest, and box the right place?"""
 
-import json
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
-from typing import Any, Self, TypeAlias
+from typing import Self, TypeAlias
 
 import numpy as np
 
@@ -16,6 +15,7 @@ from cariesight.core.estimate import Estimate
 from cariesight.core.findings import Findings
 from cariesight.evaluation.bootstrap import Weights, replicate, unseen_share
 from cariesight.evaluation.calibration import Calibration, calibrate
+from cariesight.evaluation.pooled import PooledEvaluation
 from cariesight.evaluation.proportions import Confusion
 from cariesight.evaluation.scores import ByMetric, ratio
 
@@ -73,22 +73,8 @@ class GateScores:
     groups: dict[str, "GateScores"]
 
 
-@dataclass(frozen=True, slots=True)
-class GateEvaluation:
-    name: str
-    scores: GateScores
-    unit: str
-    resamples: int
-    seed: int
-    notes: tuple[str, ...]
-
-    def to_dict(self) -> dict[str, Any]:
-        protocol = {"name": "gate", "unit": self.unit, "resamples": self.resamples}
-        heading = {"protocol": protocol | {"seed": self.seed}, "notes": list(self.notes)}
-        return heading | asdict(self.scores)
-
-    def to_json(self) -> str:
-        return json.dumps(self.to_dict(), allow_nan=False)
+class GateEvaluation(PooledEvaluation[GateScores]):
+    protocol = "gate"
 
 
 def score_gate(

@@ -8,6 +8,7 @@ from cariesight.core.case import LabelSet
 from cariesight.core.estimate import Estimate
 from cariesight.evaluation.curves import Curve, Ranking
 from cariesight.evaluation.raters import Assessment, Comparison, Method
+from cariesight.evaluation.reliability import Reliability, reliability
 from cariesight.evaluation.scores import ByMetric
 from cariesight.evaluation.thresholds import Peak, peak
 
@@ -59,10 +60,17 @@ class Evaluation(Outcome):
             return {}
         return {name: peak(curve) for name, curve in curves(self.assessment).items()}
 
+    @property
+    def reliability(self) -> dict[str, Reliability]:
+        """How often findings are right, by score. Empty for predictions without scores."""
+        table = self.assessment.table
+        return {} if (table.predictions.score == 1).all() else reliability(table)
+
     def to_dict(self) -> dict[str, Any]:
         peaks = {name: best and asdict(best) for name, best in self.best_f1.items()}
         best_f1 = {"best_f1": {"chosen_on": "test data", "classes": peaks}}
-        return Outcome.to_dict(self) | _described(self.assessment) | best_f1
+        bands = {"reliability": {name: asdict(one) for name, one in self.reliability.items()}}
+        return Outcome.to_dict(self) | _described(self.assessment) | best_f1 | bands
 
 
 @dataclass(frozen=True, slots=True, eq=False)

@@ -57,7 +57,7 @@ def score(
     return metrics.scores(replicate(metrics, sampled, resamples, seed, margin))
 
 
-def ratio(part: Ints | Floats, whole: Ints) -> Floats:
+def ratio(part: Ints | Floats, whole: Ints | Floats) -> Floats:
     """NaN where the whole is zero."""
     return part / np.where(whole > 0, whole, np.nan)
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from cariesight.core import boxes
+from cariesight.core.boxes import Bools
 from cariesight.core.errors import InputError
 from cariesight.core.findings import Findings
 
@@ -31,9 +32,13 @@ def by_tooth(lesions: Sequence[Findings], truth: Sequence[Findings]) -> list[Fin
     ]
 
 
+def holds(teeth: Findings, lesions: Findings) -> Bools:
+    """(teeth, lesions): whether the tooth's box holds the lesion's centre."""
+    return boxes.hold(teeth.boxes[:, None], boxes.centres(lesions.boxes))
+
+
 def _holding(lesions: Findings, teeth: Findings) -> Findings:
-    inside = boxes.hold(teeth.boxes[:, None], boxes.centres(lesions.boxes))
-    tooth, lesion = np.nonzero(inside)
+    tooth, lesion = np.nonzero(holds(teeth, lesions))
     pairs, pair = np.unique(np.c_[tooth, lesions.labels[lesion]], axis=0, return_inverse=True)
     scores, ignored = np.full(len(pairs), -np.inf), np.ones(len(pairs), bool)
     np.maximum.at(scores, pair.ravel(), 1 if lesions.scores is None else lesions.scores[lesion])

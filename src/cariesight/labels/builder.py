@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
@@ -20,6 +20,8 @@ from cariesight.labels.names import class_key, is_label_folder
 from cariesight.labels.pseudonyms import pseudonym
 
 Id: TypeAlias = int | str
+Part: TypeAlias = Literal["findings", "region", "teeth"]
+"""What is read of the output of `detect`."""
 
 
 @dataclass(slots=True, eq=False)
@@ -55,8 +57,10 @@ class Entry:
 class Builder:
     """Collects images, readings and marks from one or more files, for `assemble`."""
 
-    def __init__(self, source: Path, images: Path | None, like: LabelSet | None) -> None:
-        self.source, self.images, self.like = source, images, like
+    def __init__(
+        self, source: Path, images: Path | None, like: LabelSet | None, part: Part = "findings"
+    ) -> None:
+        self.source, self.images, self.like, self.part = source, images, like, part
         self.at = str(source)
         """The file, and the line or entry, being read. Notes and errors quote it."""
         self.reader = ""

@@ -5,9 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from cariesight.core.boxes import hull
 from cariesight.core.case import Case, LabelSet
 from cariesight.core.errors import InputError
 from cariesight.core.findings import Findings
+from cariesight.evaluation.regions import extent_of
 from cariesight.labels.names import candidates, class_key, resemblance, some
 
 
@@ -159,6 +161,9 @@ def _merged(known: Case | None, case: Case, renamed: dict[str, str]) -> Case:
     readings.update((renamed.get(who, who), found) for who, found in case.readings.items())
     if known.size != case.size:
         readings = {who: replace(found, size=size) for who, found in readings.items()}
+    extent = None
+    if known.extent or case.extent:
+        extent = hull(np.array([box for one in (known, case) if (box := extent_of(one))]))
     return Case(
         known.name,
         readings,
@@ -168,4 +173,5 @@ def _merged(known: Case | None, case: Case, renamed: dict[str, str]) -> Case:
         known.rejected_by.union(renamed.get(who, who) for who in case.rejected_by),
         known.subset or case.subset,
         known.source_id,
+        extent,
     )

@@ -8,7 +8,7 @@ from pathlib import Path
 from cariesight.core.case import LabelSet
 from cariesight.core.errors import InputError
 from cariesight.labels.assembly import assemble
-from cariesight.labels.builder import Builder
+from cariesight.labels.builder import Builder, Part
 from cariesight.labels.joining import concatenate, join
 from cariesight.labels.recognition import read_source
 
@@ -19,6 +19,7 @@ def read_labels(
     images: Path | None = None,
     readers_from_classes: bool = False,
     like: LabelSet | None = None,
+    part: Part = "findings",
 ) -> LabelSet:
     """Read a label file or an export's folder, whose format is recognised from its content.
 
@@ -27,15 +28,16 @@ def read_labels(
         readers_from_classes: Each class is really a reader, who saw every image and marked caries.
         like: Labels of the same images. They give a COCO results list its ids, and formats that
             store shares of the image's size their sizes.
+        part: What to take from the output of `detect`: its findings, regions or teeth.
 
     A file that names no reader gets one named after it. What was mended or left out is in the
     set's `notes`; what cannot be understood is an InputError that names the file and the entry.
     """
     if images is not None and not images.is_dir():
         raise InputError(f"{images} is not a folder. --images takes the folder of the images.")
-    builder = Builder(path, images, like)
+    builder = Builder(path, images, like, part)
     read_source(builder)
-    builders = [Builder(file, images, like) for file in builder.separate_files]
+    builders = [Builder(file, images, like, part) for file in builder.separate_files]
     for each in builders:
         each.notes, builder.notes = builder.notes, []
         read_source(each)

@@ -14,6 +14,7 @@ from cariesight.core.findings import Findings
 from cariesight.core.image import Image
 from cariesight.evaluation.mistakes import Mistake
 from cariesight.evaluation.raters import Rater
+from cariesight.evaluation.regions import Proposal
 from cariesight.evaluation.results import Evaluation, Study
 from cariesight.imaging.reading import read_image
 from cariesight.reports.overlay import draw_findings
@@ -78,6 +79,19 @@ def side_by_side(study: Study, index: int) -> Iterator[Tile]:
             image, shown, width=_PANEL_WIDTH, window=window, colour=colours, tags=tags
         )
         yield Tile(rater.name, counted(sum(own), "mark"), data_uri(picture))
+
+
+def region_tiles(proposals: Sequence[Proposal]) -> Iterator[Tile]:
+    for one in proposals:
+        caption = f"IoU {one.iou:.3f}" if one.proposed else "No region"
+        if (image := _opened(one.case)) is None:
+            yield Tile(one.case.name, f"{caption} (no picture)")
+            continue
+        regions = np.array([*filter(None, (one.true, one.proposed))])
+        shown = Findings(regions, np.zeros(len(regions), np.int64), ("region",))
+        colours, tags = [TRUE_COLOUR, RATER_COLOUR][: len(shown)], [""] * len(shown)
+        picture = draw_findings(image, shown, width=_PANEL_WIDTH, colour=colours, tags=tags)
+        yield Tile(one.case.name, caption, data_uri(picture))
 
 
 def _opened(case: Case) -> Image | None:

@@ -11,11 +11,13 @@ from matplotlib.figure import Figure
 from cariesight.evaluation.curves import Curve
 from cariesight.evaluation.gate import GateScores
 from cariesight.evaluation.raters import COMPARED, Assessment
+from cariesight.evaluation.reliability import Reliability
 from cariesight.evaluation.results import curves
 from cariesight.reports.figures import COLOURS, new_figure
 from cariesight.reports.score_tables import HEADINGS, shown_name
 
 _MOST_CLASSES = 8
+_MOST_RELIABILITY_PANELS = 3
 _MOST_FALSE_POSITIVES = 8
 _READER_MARKERS = "os^DvP<X>"
 _WHOLE_RANGE = (0, 1.02)
@@ -70,6 +72,23 @@ def interval_plot(assessments: Sequence[Assessment]) -> Figure:
         axes.set_yticks(range(len(assessments)), [_short(shown_name(one)) for one in assessments])
         axes.set_ylim(len(assessments) - 0.5, -0.5)
         axes.label_outer()
+    return figure
+
+
+def reliability_plot(by_class: Mapping[str, Reliability]) -> Figure:
+    """A panel for each of the classes with the most findings. Calibrated is on the diagonal."""
+    names = sorted(by_class, key=lambda name: -sum(x.findings for x in by_class[name].bands))
+    names = names[:_MOST_RELIABILITY_PANELS]
+    figure = new_figure(len(names), panel=(3.6, 3.5))
+    for axes, name in zip(figure.axes, names, strict=True):
+        one = by_class[name]
+        scores = [band.mean_score for band in one.bands]
+        share, low, high = np.array([astuple(band.share_right) for band in one.bands]).T
+        axes.plot([0, 1], [0, 1], "--", color=COLOURS[-1], linewidth=1)
+        axes.errorbar(scores, share, [share - low, high - share], fmt="o-", elinewidth=0.8)
+        axes.set(xlim=(0, 1.02), ylim=(-0.02, 1.02), xlabel="Score", ylabel="Share right")
+        error = "" if one.ece is None else f" (ECE {one.ece:.3f})"
+        axes.set_title(_short(name, 22) + error, loc="left", fontsize=11)
     return figure
 
 

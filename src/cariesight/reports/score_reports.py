@@ -12,33 +12,44 @@ from cariesight.core.errors import UsageError
 from cariesight.core.files import write_atomically
 from cariesight.evaluation.gate import GateEvaluation
 from cariesight.evaluation.mistakes import Mistake, false_alarms, misses
-from cariesight.evaluation.results import Evaluation, Outcome, Study
+from cariesight.evaluation.regions import RegionEvaluation
+from cariesight.evaluation.results import Evaluation, Study
 from cariesight.reports import score_pictures
 from cariesight.reports.figures import save_figure
 from cariesight.reports.pages import data_uri, write_page
-from cariesight.reports.score_gates import gate_tables
-from cariesight.reports.score_plots import curve_plot, interval_plot, roc_plot
-from cariesight.reports.score_tables import evaluation_tables, study_tables
+from cariesight.reports.score_plots import curve_plot, interval_plot, reliability_plot, roc_plot
+from cariesight.reports.score_pooled import AnyEvaluation, report_name, tables_of
+from cariesight.reports.score_tables import study_tables
 from cariesight.reports.spreadsheet import write_csv
 from cariesight.reports.tables import Table, write_table
 from cariesight.reports.wording import lesions_first
 
 _GALLERY_LENGTH = 12
 _DISPUTED_IMAGES = 3
+_REGIONS_SHOWN = 4
 
 
-def write_evaluation(
-    evaluation: Evaluation | GateEvaluation, folder: Path, inputs: Sequence[Path]
-) -> None:
-    if isinstance(evaluation, GateEvaluation):
-        _write_gate(evaluation, folder, inputs)
-        return
-    tables = evaluation_tables(evaluation)
-    _spare(inputs, folder / "evaluation", [*tables, "mistakes"])
+def write_evaluation(evaluation: AnyEvaluation, folder: Path, inputs: Sequence[Path]) -> None:
+    stem, tables = folder / report_name(evaluation), tables_of(evaluation)
+    _spare(inputs, stem, [*tables, "mistakes"])
+    if isinstance(evaluation, Evaluation):
+        _write_rater(evaluation, stem, tables)
+    elif isinstance(evaluation, GateEvaluation):
+        _write(evaluation, stem, tables, {"roc": roc_plot({evaluation.name: evaluation.scores})})
+    elif isinstance(evaluation, RegionEvaluation):
+        ranked = sorted(evaluation.proposals, key=lambda one: one.iou)
+        ends = {"best": ranked[::-1][:_REGIONS_SHOWN], "worst": ranked[:_REGIONS_SHOWN]}
+        galleries = {title: score_pictures.region_tiles(end) for title, end in ends.items()}
+        _write(evaluation, stem, tables, {}, galleries=galleries)
+    else:
+        _write(evaluation, stem, tables, {})
+
+
+def _write_rater(evaluation: Evaluation, stem: Path, tables: Mapping[str, Table]) -> None:
     assessment = evaluation.assessment
     missed, raised = misses(assessment), false_alarms(assessment)
     write_csv(
-        folder / "evaluation-mistakes.csv",
+        _file(stem, "mistakes.csv"),
         ["image", "mistake", "class", "score", "x0", "y0", "x1", "y1"],
         (
             [evaluation.truth.cases[one.image].name, one.kind, one.label, one.score, *one.box]
@@ -50,14 +61,9 @@ def write_evaluation(
         for title, listed in (("misses", missed), ("false alarms", raised))
     ]
     plots = {"curves": curve_plot([assessment])}
-    _write(evaluation, folder / "evaluation", tables, plots, galleries=galleries)
-
-
-def _write_gate(evaluation: GateEvaluation, folder: Path, inputs: Sequence[Path]) -> None:
-    gates = {evaluation.name: evaluation.scores}
-    tables = gate_tables(gates, evaluation.unit, evaluation.resamples)
-    _spare(inputs, folder / "gate-evaluation", tables)
-    _write(evaluation, folder / "gate-evaluation", tables, {"roc": roc_plot(gates)})
+    if by_class := evaluation.reliability:
+        plots["reliability"] = reliability_plot(by_class)
+    _write(evaluation, stem, tables, plots, galleries=galleries)
 
 
 def write_study(study: Study, folder: Path, inputs: Sequence[Path], images: Sequence[int]) -> None:
@@ -105,7 +111,7 @@ def _most_disputed(study: Study) -> list[int]:
 
 
 def _write(
-    outcome: Outcome | GateEvaluation,
+    outcome: Study | AnyEvaluation,
     stem: Path,
     tables: Mapping[str, Table],
     plots: Mapping[str, Figure],

@@ -5,6 +5,7 @@ from dataclasses import astuple
 
 from cariesight.core.estimate import Estimate
 from cariesight.evaluation.raters import COMPARED, Assessment, Rater
+from cariesight.evaluation.reliability import MATTERS_FROM
 from cariesight.evaluation.results import Evaluation, Outcome, Study
 from cariesight.evaluation.scores import ByMetric, Counts
 from cariesight.evaluation.teeth import is_tooth
@@ -59,6 +60,7 @@ def evaluation_tables(evaluation: Evaluation) -> dict[str, Table]:
                 _method(evaluation, intervals=False),
             ],
         ),
+        "reliability": _reliability(evaluation),
     }
 
 
@@ -75,6 +77,28 @@ def study_tables(study: Study) -> dict[str, Table]:
 def shown_name(assessment: Assessment) -> str:
     """With the bitewing paper's asterisk for a reader who did not read every image."""
     return assessment.rater.name + "*" * bool(assessment.rater.human and assessment.unread)
+
+
+def excludes_zero(difference: Estimate) -> bool:
+    return (difference.low or 0) > 0 or (difference.high or 0) < 0
+
+
+def _reliability(evaluation: Evaluation) -> Table:
+    by_class = evaluation.reliability
+    rows: list[list[Cell]] = [
+        [name, f"{x.low:.1f} to {x.high:.1f}", x.findings, x.right, x.mean_score, x.share_right]
+        for name, one in by_class.items()
+        for x in one.bands
+    ]
+    errors = [f"{name} {one.ece:.3f}" for name, one in by_class.items() if one.ece is not None]
+    notes = [
+        f"Expected calibration error, over scores from {MATTERS_FROM:g}: "
+        f"{', '.join(errors) or 'none reaches that'}. Few findings in a band overstate it.",
+        "Intervals are exact (95%), and take findings as independent.",
+        _method(evaluation, intervals=False),
+    ]
+    header = ["Class", "Score", "Findings", "Right", "Mean score", "Share right"]
+    return Table("Reliability of the scores", header, rows, notes)
 
 
 def _raters(study: Study) -> Table:
@@ -125,7 +149,7 @@ def _differences(study: Study) -> Table:
         row: list[Cell] = [pair.first, pair.second, pair.images]
         for metric, overlap in study.overlaps(pair).items():
             difference = pair.mean[metric]
-            if (difference.low or 0) > 0 or (difference.high or 0) < 0:
+            if excludes_zero(difference):
                 bold.add((len(rows), len(row)))
             row += [difference, verdicts[overlap]]
         rows.append(row)

@@ -1,16 +1,19 @@
 """An experiment file: which recipes and settings to compare, on which data."""
 
 import itertools
+import os
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
-from cariesight.core.card import DentalKind
+from cariesight.core.card import DentalKind, Share
 from cariesight.core.errors import UsageError, first_problem
+from cariesight.datasets.class_maps import DROP_IMAGE, ClassMap
+from cariesight.labels.names import some
 from cariesight.training.recipe import Recipe, built_in_names, load_recipe, read_toml
 
 _MOST_ARMS = 500
@@ -18,18 +21,29 @@ _MOST_ARMS = 500
 
 @dataclass(frozen=True, slots=True)
 class Arm:
-    """One row of the table: a recipe under one choice of the varied settings."""
+    """One row of the table: a recipe under its settings."""
 
     name: str
     recipe: Recipe
+    class_map: ClassMap | None = None
+    """Applied after the experiment's own."""
 
     @property
     def folder(self) -> str:
         return re.sub(r"[^\w.=-]+", "_", self.name)
 
 
+class NamedArm(BaseModel):
+    """An `[arms."name"]` table. Its other keys are settings of the recipe."""
+
+    model_config = ConfigDict(frozen=True, extra="allow")
+
+    recipe: str
+    classes: str | None = None
+
+
 class Plan(BaseModel):
-    """Paths are relative to the file. docs/training.md explains each key."""
+    """Paths are relative to the file. docs/experiments.md explains each key."""
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 
@@ -41,13 +55,32 @@ class Plan(BaseModel):
     folds: int = Field(default=5, ge=3)
     run_folds: tuple[int, ...] = ()
     seed: int = Field(default=0, ge=0)
-    iou: float = Field(default=0.3, gt=0, le=1)
+    protocol: Literal["voc", "coco"] = "voc"
+    iou: float | None = Field(default=None, gt=0, le=1)
+    margin: Share | None = None
     bootstrap: int = Field(default=1000, ge=0, le=100_000)
-    recipes: tuple[str, ...] = Field(min_length=1)
+    recipes: tuple[str, ...] = ()
+    named: dict[str, NamedArm] = Field(default={}, alias="arms")
+    baseline: str | None = None
     models: tuple[str, ...] = ()
     groups: dict[str, tuple[str, ...]] = {}
     settings: dict[str, Any] = {}
     vary: dict[str, Annotated[list[Any], Field(min_length=1)]] = {}
+
+    @model_validator(mode="after")
+    def _can_run(self) -> Self:
+        if not self.recipes and (self.vary or not self.named):
+            raise ValueError("name the recipes" + (" to vary" if self.vary else ", or arms"))
+        if not all(1 <= number <= self.folds for number in self.run_folds):
+            raise ValueError(f"run_folds are numbers from 1 to {self.folds}")
+        if self.models and not self.consensus:
+            raise ValueError("models are scored on the consensus set, and none is named")
+        if not all(re.fullmatch(r"\w.{0,99}(?<!\.)", name) for name in self.named):
+            raise ValueError(
+                "an arm's name starts with a letter or digit, has at most 100 characters, and "
+                "does not end in a dot"
+            )
+        return self
 
     @property
     def fold_numbers(self) -> list[int]:
@@ -58,16 +91,50 @@ class Plan(BaseModel):
         arms = []
         for source, *values in itertools.islice(choices, _MOST_ARMS + 1):
             varied = dict(zip(self.vary, values, strict=True))
-            recipe = load_recipe(source if source in built_in_names() else str(home / source))
             name = " ".join(
                 [Path(source).stem, *(f"{key}={value}" for key, value in varied.items())]
             )
-            arms.append(Arm(name, recipe.changed(self.settings | varied)))
+            arms.append(Arm(name, self._recipe(source, varied, home)))
+        for name, arm in self.named.items():
+            class_map = ClassMap.parse(beside(arm.classes, home)) if arm.classes else None
+            if class_map and DROP_IMAGE in class_map.rules.values():
+                raise UsageError(
+                    f"The arm {name} drops images, but all arms are scored on the same ones. Give "
+                    "that rule in the experiment's own `classes`."
+                )
+            arms.append(Arm(name, self._recipe(arm.recipe, arm.model_extra or {}, home), class_map))
         if len(arms) > _MOST_ARMS:
             raise UsageError(f"An experiment compares at most {_MOST_ARMS} arms.")
         if len({arm.folder.casefold() for arm in arms}) < len(arms):
-            raise UsageError("Two arms of the experiment have the same name and settings.")
+            raise UsageError("Two arms of the experiment have the same name, or nearly so.")
+        if self.baseline is not None:
+            chosen(arms, [self.baseline])
         return arms
+
+    def _recipe(self, source: str, own: Mapping[str, Any], home: Path) -> Recipe:
+        recipe = load_recipe(source if source in built_in_names() else str(home / source))
+        return recipe.changed({**self.settings, **own})
+
+
+def beside(name_or_file: str, home: Path) -> str:
+    """Class maps and patients are files, or else presets and patterns."""
+    return str(home / name_or_file) if os.path.isfile(home / name_or_file) else name_or_file
+
+
+def chosen(arms: Sequence[Arm], names: Collection[str]) -> list[Arm]:
+    known = [arm.name for arm in arms]
+    if unknown := [name for name in names if name not in known]:
+        raise UsageError(
+            f"The experiment has no arm {unknown[0]!r}, only {some([*map(repr, known)], 20)}."
+        )
+    return [arm for arm in arms if arm.name in names]
+
+
+def are_regions(arms: Sequence[Arm]) -> bool:
+    """Whether the arms learn the hull of each image's boxes. They all do, or none."""
+    if len({arm.recipe.hull for arm in arms}) > 1:
+        raise UsageError("Some arms propose a region and some do not, so they share no table.")
+    return arms[0].recipe.hull
 
 
 def gate_kind(arms: Sequence[Arm]) -> DentalKind | None:
@@ -78,11 +145,6 @@ def gate_kind(arms: Sequence[Arm]) -> DentalKind | None:
 
 def load_plan(path: Path) -> Plan:
     try:
-        plan = Plan.model_validate(read_toml(path))
+        return Plan.model_validate(read_toml(path))
     except ValidationError as error:
         raise UsageError(f"{path}: {first_problem(error)}.") from error
-    if not all(1 <= number <= plan.folds for number in plan.run_folds):
-        raise UsageError(f"{path}: run_folds are numbers from 1 to {plan.folds}.")
-    if plan.models and not plan.consensus:
-        raise UsageError(f"{path}: models are scored on the consensus set, and none is named.")
-    return plan

@@ -4,6 +4,7 @@ import json
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
+from typing import Any, TypeAlias
 
 from cariesight.core.case import LabelSet
 from cariesight.core.errors import UsageError
@@ -11,18 +12,30 @@ from cariesight.core.files import write_atomically
 from cariesight.labels.writing import write_labels
 from cariesight.runtime.bundle import Bundle
 from cariesight.runtime.session import usable_cores
+from cariesight.training.checkpoint import Checkpoint
 from cariesight.training.cost import Cost, measure_cost
 from cariesight.training.data import Data, digest
 from cariesight.training.measuring import predict
 from cariesight.training.recipe import Recipe
-from cariesight.training.run import locators_for, run
+from cariesight.training.run import CHECKPOINT, locators_for, run
 from cariesight.training.survey import survey
+
+_Task: TypeAlias = tuple[dict[str, Any], str]
+"""A recipe's settings, and the digest of the data."""
+
+
+@dataclass(frozen=True, slots=True)
+class Effort:
+    steps: int
+    minutes: float
 
 
 @dataclass(frozen=True, slots=True)
 class Trial:
     bundle: Bundle
     cost: Cost
+    effort: Effort | None
+    """Runs of version 0.1 did not record it."""
     predictions: dict[str, Path]
     """A label file for each set that the model was run on."""
 
@@ -37,13 +50,17 @@ def run_trial(
 ) -> Trial:
     files = {name: out / f"predictions-{name}.json" for name in targets}
     record = out / "trial.json"
-    task = [recipe.model_dump(mode="json"), digest(data.train, data.validation, *targets.values())]
+    settings = recipe.model_dump(mode="json")
+    task = settings, digest(data.train, data.validation, *targets.values())
     stored = json.loads(record.read_bytes()) if record.exists() else {}
     # Even a new budget is refused: a run that changed its schedule midway compares with no other.
-    if stored.get("task", task) != task:
-        raise UsageError(f"{out} holds a run with other settings or data. Choose another --out.")
+    if stored and (changed := _changes(stored["task"], task)):
+        raise UsageError(
+            f"{out} holds a run with other {', '.join(changed)}. Choose another --out."
+        )
     if "cost" in stored and all(file.exists() for file in files.values()):
-        return Trial(Bundle.open(out), Cost(**stored["cost"]), files)
+        effort = Effort(**stored["effort"]) if "effort" in stored else None
+        return Trial(Bundle.open(out), Cost(**stored["cost"]), effort, files)
 
     write_atomically(record, json.dumps({"task": task}))
     bundle = run(recipe, data, out, command, show_progress)
@@ -55,6 +72,21 @@ def run_trial(
             for case, findings in zip(labels.cases, predict(model, examples), strict=True)
         )
         write_labels(LabelSet(bundle.card.classes, cases), files[name])
-    cost = measure_cost(model, recipe, examples)
-    write_atomically(record, json.dumps({"task": task, "cost": asdict(cost)}))
-    return Trial(bundle, cost, files)
+    cost, effort = measure_cost(model, recipe, examples), _effort(out)
+    outcome = {"task": task, "cost": asdict(cost), "effort": asdict(effort)}
+    write_atomically(record, json.dumps(outcome))
+    return Trial(bundle, cost, effort, files)
+
+
+def _changes(stored: _Task, task: _Task) -> list[str]:
+    """A key that recipes have gained since a run was stored had its default in that run."""
+    earlier = Recipe(name="defaults", steps=1).model_dump(mode="json") | stored[0]
+    keys = [key for key, value in task[0].items() if value != earlier[key] and key != "description"]
+    return keys + ["data"] * (stored[1] != task[1])
+
+
+def _effort(out: Path) -> Effort:
+    """Over all phases."""
+    phases = [Checkpoint.read(file).progress for file in out.rglob(CHECKPOINT)]
+    seconds = sum(phase.setup_seconds + phase.seconds for phase in phases)
+    return Effort(sum(phase.step for phase in phases), seconds / 60)

@@ -1,6 +1,7 @@
 """Score one model's predictions, or one reader's marks, against a truth."""
 
 import os
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Literal, overload
@@ -9,13 +10,18 @@ from cariesight.core.case import LabelSet
 from cariesight.core.errors import InputError, UsageError
 from cariesight.datasets.class_maps import ClassMap
 from cariesight.evaluation.gate import GateEvaluation, Groups
+from cariesight.evaluation.numbering import NumberingEvaluation
 from cariesight.evaluation.protocols import Protocol, ProtocolName
 from cariesight.evaluation.raters import Examiner, Method
+from cariesight.evaluation.regions import RegionEvaluation
 from cariesight.evaluation.results import Evaluation
+from cariesight.labels.builder import Part
 from cariesight.labels.names import some
+from cariesight.reports.score_pooled import AnyEvaluation
 from cariesight.workflows.cutoffs import Threshold, cutoffs
 from cariesight.workflows.gate_files import evaluate_gate, verdicts_in
 from cariesight.workflows.loading import LabelSource, as_class_map, files_among, load_labels
+from cariesight.workflows.located_files import evaluate_numbering, evaluate_regions
 from cariesight.workflows.rater_files import (
     Lineup,
     has_scores,
@@ -25,6 +31,10 @@ from cariesight.workflows.rater_files import (
     shared_case,
     with_some_classes,
 )
+
+_USUAL_OPTIONS = ("--iou", "--threshold", "--masks", "--as-model")
+_OPTIONS = {"gate": ("--threshold", "--group"), "region": ("--margin",), "numbering": ("--iou",)}
+_PARTS: dict[str, Part] = {"region": "region", "numbering": "teeth"}
 
 
 @overload
@@ -59,11 +69,39 @@ def evaluate(
     patients: str | None = None,
     out: str | os.PathLike[str] | None = None,
 ) -> GateEvaluation: ...
+@overload
 def evaluate(
     truth: LabelSource,
     predictions: LabelSource,
     *,
-    protocol: ProtocolName | Literal["gate"] = "voc",
+    protocol: Literal["region"],
+    margin: float | None = None,
+    bootstrap: int = 1000,
+    seed: int = 0,
+    images: str | os.PathLike[str] | None = None,
+    classes: str | None = None,
+    patients: str | None = None,
+    out: str | os.PathLike[str] | None = None,
+) -> RegionEvaluation: ...
+@overload
+def evaluate(
+    truth: LabelSource,
+    predictions: LabelSource,
+    *,
+    protocol: Literal["numbering"],
+    iou: float | None = None,
+    bootstrap: int = 1000,
+    seed: int = 0,
+    images: str | os.PathLike[str] | None = None,
+    classes: str | None = None,
+    patients: str | None = None,
+    out: str | os.PathLike[str] | None = None,
+) -> NumberingEvaluation: ...
+def evaluate(
+    truth: LabelSource,
+    predictions: LabelSource,
+    *,
+    protocol: ProtocolName | Literal["gate", "region", "numbering"] = "voc",
     iou: float | None = None,
     masks: bool = False,
     threshold: Threshold | None = None,
@@ -71,18 +109,20 @@ def evaluate(
     seed: int = 0,
     as_model: bool = False,
     groups: Groups | None = None,
+    margin: float | None = None,
     images: str | os.PathLike[str] | None = None,
     classes: str | None = None,
     patients: str | None = None,
     out: str | os.PathLike[str] | None = None,
-) -> Evaluation | GateEvaluation:
+) -> AnyEvaluation:
     """AP, F1, FNR, precision and false positives per image, by class and as means.
 
     Args:
         predictions: A COCO results list, the output of `detect --json`, or any labels.
         protocol: "tooth" counts the truth's teeth in place of lesions. "gate" scores the decision
-            whether an image shows a mouth, and also takes the output of `gate --json`.
-        iou: By default 0.3 under VOC, and the average over 0.50:0.95 under COCO.
+            whether an image shows a mouth, and also takes the output of `gate --json`. "region" and
+            "numbering" score the region and the teeth that `detect --json` gives.
+        iou: By default 0.3 under VOC, 0.5 for numbering, and the average over 0.50:0.95 under COCO.
         masks: Compare outlines, not boxes.
         threshold: The least score that counts for every figure but AP: a number, one for each
             class, or a model whose card gives them. Without it, all predictions count.
@@ -90,28 +130,36 @@ def evaluate(
         as_model: Boxes without scores are a reader's, who is scored only on the images they read.
             This says that they are a model's, so that an absent image's lesions are misses.
         groups: For a gate, images to score separately too, as {"keys": ["piano-*", "organ.jpg"]}.
+        margin: For regions, also the share that hold every box once this is added on each side.
         images, classes, patients: As for `load_labels`. The class map applies to both sides.
         out: A folder for the report, tables and plots.
     """
-    if protocol == "gate" and (iou is not None or masks or as_model):
-        raise UsageError("A gate is scored without --iou, --masks and --as-model.")
-    if protocol != "gate" and groups:
-        raise UsageError("Groups are scored only with --protocol gate.")
-    method = Method(
-        Protocol() if protocol == "gate" else Protocol(protocol, iou, masks), bootstrap, seed
-    )
+    numbers = {"--iou": iou, "--threshold": threshold, "--margin": margin}
+    switches = {"--masks": masks, "--as-model": as_model, "--group": groups}
+    given = [name for name, value in numbers.items() if value is not None]
+    _require_fitting(protocol, [*given, *filter(switches.get, switches)], margin)
+    if protocol == "gate" or protocol == "region" or protocol == "numbering":
+        method = Method(Protocol("coco", iou), bootstrap, seed)
+    else:
+        method = Method(Protocol(protocol, iou, masks), bootstrap, seed)
     class_map = as_class_map(classes)
     true = load_labels(truth, images=images, classes=class_map, patients=patients)
     _require_one_reading(true, "The truth", "`cariesight fuse` joins them into one")
-    result: Evaluation | GateEvaluation
+    result: AnyEvaluation
     if protocol == "gate" and (verdicts := verdicts_in(predictions)):
         result = evaluate_gate(true, verdicts, threshold, groups or {}, method)
     else:
-        predicted = load_labels(predictions, images=images, like=true)
+        part = _PARTS.get(protocol, "findings")
+        predicted = load_labels(predictions, images=images, like=true, part=part)
         _require_one_reading(predicted, "The predictions", "`cariesight study` scores each")
         model = as_model or has_scores(predicted) or not marks_of(predicted)
-        predicted = mapped(predicted, class_map, model=model)
-        if protocol == "gate":
+        if protocol != "region":
+            predicted = mapped(predicted, class_map, model=model)
+        if protocol == "region":
+            result = evaluate_regions(true, predicted, margin, method)
+        elif protocol == "numbering":
+            result = evaluate_numbering(true, predicted, method)
+        elif protocol == "gate":
             result = evaluate_gate(true, predicted, threshold, groups or {}, method)
         else:
             result = _of_rater(true, predicted, threshold, class_map, method, model=model)
@@ -120,6 +168,13 @@ def evaluate(
 
         write_evaluation(result, Path(out), files_among([truth, predictions]))
     return result
+
+
+def _require_fitting(protocol: str, options: Sequence[str], margin: float | None) -> None:
+    if unfit := [name for name in options if name not in _OPTIONS.get(protocol, _USUAL_OPTIONS)]:
+        raise UsageError(f"--protocol {protocol} does not take {' or '.join(unfit)}.")
+    if margin is not None and not 0 <= margin <= 1:
+        raise UsageError(f"The margin is a share of the region from 0 to 1, not {margin:g}.")
 
 
 def _of_rater(

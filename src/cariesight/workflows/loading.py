@@ -10,6 +10,7 @@ from cariesight.core.case import LabelSet, Note
 from cariesight.core.errors import UsageError
 from cariesight.datasets.class_maps import ClassMap
 from cariesight.datasets.patients import with_patients
+from cariesight.labels.builder import Part
 from cariesight.labels.reading import read_labels
 
 LabelSource: TypeAlias = str | os.PathLike[str] | LabelSet
@@ -25,6 +26,7 @@ def load_labels(
     patients: str | None = None,
     readers_from_classes: bool = False,
     like: LabelSet | None = None,
+    part: Part = "findings",
 ) -> LabelSet:
     """Read labels, map their classes, add patients, and log what was mended or left out.
 
@@ -41,12 +43,13 @@ def load_labels(
             images=None if images is None else Path(images),
             readers_from_classes=readers_from_classes,
             like=like,
+            part=part,
         )
     if class_map:
         labels = class_map.apply(labels)
     if patients:
         labels = with_patients(labels, patients)
-    _log(labels.notes[already_logged:])
+    log_notes(labels.notes[already_logged:])
     return labels
 
 
@@ -80,7 +83,7 @@ def refuse_overwriting(out: Path, inputs: Iterable[LabelSource | None]) -> None:
             )
 
 
-def _log(notes: Sequence[Note]) -> None:
+def log_notes(notes: Sequence[Note]) -> None:
     logger = logging.getLogger("cariesight")
     for mended, outcome in ((False, "could not be used"), (True, "were mended")):
         alike = [note for note in notes if note.mended == mended]

@@ -1,7 +1,7 @@
 """Writing COCO. Readers, patients, votes and rejections go in keys that other tools pass over."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -18,8 +18,14 @@ DECIMALS = 6
 
 def write(labels: LabelSet, path: Path) -> list[str]:
     """Returns what the format could not hold, which is nothing."""
+    content = document(labels, names_from(path.parent, labels.cases))
+    write_atomically(path, json.dumps(content, separators=(",", ":"), allow_nan=False) + "\n")
+    return []
+
+
+def document(labels: LabelSet, names: Sequence[str]) -> dict[str, Any]:
+    """`names` are the images' file names, in the order of the cases."""
     image_ids, category_ids = _image_ids(labels), _category_ids(labels)
-    names = names_from(path.parent, labels.cases)
     annotations: list[dict[str, Any]] = []
     for image_id, case in zip(image_ids, labels.cases, strict=True):
         for reader, findings in case.readings.items():
@@ -28,7 +34,7 @@ def write(labels: LabelSet, path: Path) -> list[str]:
                 annotations.append(
                     {**ids, "category_id": category_ids[label], **fields, "reader": reader}
                 )
-    document = {
+    return {
         "info": {"credits": labels.credits},
         "licenses": [],
         "categories": [
@@ -38,8 +44,6 @@ def write(labels: LabelSet, path: Path) -> list[str]:
         "images": list(map(_image, image_ids, names, labels.cases)),
         "annotations": annotations,
     }
-    write_atomically(path, json.dumps(document, separators=(",", ":"), allow_nan=False) + "\n")
-    return []
 
 
 def _image_ids(labels: LabelSet) -> list[int]:
