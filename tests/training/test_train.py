@@ -9,7 +9,6 @@ import cariesight
 from cariesight.core.errors import InputError, UsageError
 from cariesight.training import loop
 from cariesight.training.checkpoint import Checkpoint
-from cariesight.training.loop import rate_factor
 from cariesight.training.monitor import Monitor
 
 
@@ -112,9 +111,3 @@ def test_a_run_can_start_from_a_bundled_model(labels, tiny, tmp_path):
 def test_a_leak_is_refused(labels, tiny, tmp_path):
     with pytest.raises(InputError, match="overlap"):
         cariesight.train("default", labels, tmp_path, val=labels, settings=tiny)
-
-
-def test_the_schedule_warms_up_and_dies_down():
-    assert rate_factor(0) < 0.05
-    assert rate_factor(0.5) == pytest.approx(0.505)
-    assert rate_factor(1) == pytest.approx(0.01)

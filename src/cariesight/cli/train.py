@@ -12,6 +12,7 @@ from cariesight.cli.console import note, say, say_tables
 from cariesight.cli.options import Classes, Images, Patients
 from cariesight.core.errors import UsageError
 from cariesight.reports.model_card import accuracy_table, card_summary
+from cariesight.training.processes import Team
 
 
 def command(
@@ -51,6 +52,8 @@ def command(
         patients=patients,
         show_progress=sys.stderr.isatty(),
     )
+    if not Team.here().leads:
+        return
     say(card_summary(bundle.card))
     say_tables([accuracy_table(bundle.card)])
     note(f"Use it with: cariesight detect IMAGES --model {out}")

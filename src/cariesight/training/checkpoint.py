@@ -28,6 +28,11 @@ class Progress:
     validated_step: int = 0
     best_score: float = -1.0
     best_step: int = 0
+    gained_score: float = -1.0
+    """The last score that counted as a gain."""
+    stale: int = 0
+    """Validations since then."""
+    plateaus: int = 0
     loss_scale: dict[str, Any] = field(default_factory=dict)
     """The state of 16-bit mixed precision."""
 

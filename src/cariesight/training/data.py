@@ -7,13 +7,20 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+import numpy as np
+
 from cariesight.core import boxes
 from cariesight.core.case import Case, LabelSet
 from cariesight.core.errors import InputError
+from cariesight.core.findings import Findings
+from cariesight.datasets.copies import searching_once
 from cariesight.datasets.splits import hold_out, refuse_leaks
+from cariesight.evaluation.regions import extent_of
 from cariesight.labels.joining import with_classes
 from cariesight.labels.names import class_key
+from cariesight.training.recipe import Recipe
 
+_HULL_CLASSES = ("region",)
 log = logging.getLogger("cariesight")
 
 
@@ -26,7 +33,12 @@ class Data:
     validation: LabelSet
     test: LabelSet
 
+    def as_taught(self, recipe: Recipe) -> "Data":
+        parts = self.train, self.validation, self.test
+        return Data(self.name, *(as_taught(part, recipe) for part in parts))
 
+
+@searching_once()
 def divide(
     name: str, labels: LabelSet, given: Mapping[str, LabelSet], share: float = 0.15, seed: int = 0
 ) -> Data:
@@ -57,6 +69,20 @@ def readable(labels: LabelSet) -> LabelSet:
     return labels.with_cases(read)
 
 
+def as_taught(labels: LabelSet, recipe: Recipe) -> LabelSet:
+    """The truth that a recipe learns, and that its models are scored against."""
+    return widened(_hulls(labels) if recipe.hull else labels, recipe.widen)
+
+
+def _hulls(labels: LabelSet) -> LabelSet:
+    def hull(case: Case) -> Case:
+        box = np.array(extent_of(case) or (), np.float64).reshape(-1, 4)
+        truth = Findings(box, np.zeros(len(box), np.int64), _HULL_CLASSES, case.size)
+        return replace(case, readings={"truth": truth})
+
+    return replace(labels, classes=_HULL_CLASSES, cases=tuple(map(hull, labels.cases)))
+
+
 def widened(labels: LabelSet, factors: tuple[float, float]) -> LabelSet:
     """Every box scaled about its centre, across and down, and kept inside its image."""
 
@@ -64,7 +90,9 @@ def widened(labels: LabelSet, factors: tuple[float, float]) -> LabelSet:
         own = case.findings.boxes
         scaled = boxes.around(boxes.centres(own), boxes.sides(own) * factors)
         inside = boxes.clip(scaled, (0, 0, *case.size)) if case.size else scaled
-        return replace(case, readings={"truth": replace(case.findings, boxes=inside)})
+        return replace(
+            case, readings={"truth": replace(case.findings, boxes=inside, outlines=None)}
+        )
 
     return labels if factors == (1, 1) else labels.with_cases(map(wider, labels.cases))
 
@@ -85,5 +113,6 @@ def _under(classes: tuple[str, ...], labels: LabelSet) -> LabelSet:
     marked = {name for case in labels.cases for name in case.findings.names}
     if unknown := sorted(name for name in marked if class_key(name) not in known):
         log.warning("No training image shows %s, so its boxes are not scored.", ", ".join(unknown))
+        labels = labels.with_cases(replace(case, extent=extent_of(case)) for case in labels.cases)
     targets = [name if class_key(name) in known else None for name in labels.classes]
     return with_classes(labels, classes, targets)

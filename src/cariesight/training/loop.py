@@ -1,28 +1,32 @@
 """The one training loop. It knows a network only by its contract."""
 
 import copy
-import math
 import sys
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any, Protocol
 
 import torch
 from lightning_fabric import Fabric
-from timm.optim import param_groups_weight_decay
+from lightning_fabric.strategies import DDPStrategy
 from timm.utils import ModelEmaV3
+from torch.nn.modules.batchnorm import _BatchNorm
 from torch.utils.data import DataLoader, Dataset
 
 from cariesight.core.errors import UsageError
 from cariesight.nets.contract import Batch, Network
 from cariesight.runtime.session import usable_cores
+from cariesight.training.budget import Budget
 from cariesight.training.checkpoint import Checkpoint, Progress
+from cariesight.training.processes import Team
 from cariesight.training.recipe import Recipe
+from cariesight.training.schedules import make_optimizer, rate_factor
 
-_WARM_UP = 0.03
 _CHECKPOINT_SECONDS = 15.0
 _LARGEST_GRADIENT = 5.0
+_MOST_WORKERS = 8
 
 
 class Observer(Protocol):
@@ -31,40 +35,31 @@ class Observer(Protocol):
     def validated(self, progress: Progress, score: float) -> None: ...
 
 
-def rate_factor(done: float) -> float:
-    """A short warm-up, then a cosine, over the share of the budget that is spent."""
-    return min(0.02 + done / _WARM_UP, 1) * (0.01 + 0.99 * (1 + math.cos(math.pi * done)) / 2)
-
-
 class Trainer:
-    """Trains, averages the weights, and keeps the average that validated best."""
+    """Trains, averages the weights, and keeps the average that validated best.
+
+    Every process steps. The leader alone keeps the books, and the others follow its `progress`.
+    """
 
     def __init__(
-        self, network: Network, recipe: Recipe, identity: dict[str, Any], started: float
+        self, network: Network, budget: Budget, identity: dict[str, Any], started: float
     ) -> None:
         """`started` is when, by `time.monotonic`, the time budget began."""
-        self._started = started
-        self.recipe, self.identity, self.progress = recipe, identity, Progress()
-        self.fabric = _fabric(recipe)
+        self.budget, self.recipe, self.identity = budget, budget.recipe, identity
+        self.progress, self.team = Progress(), Team.here()
+        self._started, self._save_at = started, 0.0
+        self.fabric = _fabric(self.recipe, self.team)
         self.network = network.to(self.fabric.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        for module in network.modules():
+            if self.recipe.freeze_norms and isinstance(module, _BatchNorm):
+                module.eval()
         self.average = ModelEmaV3(self.network, use_warmup=True)
         self.best = copy.deepcopy(self.average.module.state_dict())
-        groups = param_groups_weight_decay(self.network, recipe.weight_decay)
-        self.optimizer = torch.optim.AdamW(groups, recipe.learning_rate, foreach=True)
-
-    @property
-    def done(self) -> float:
-        """The share of the budget that is spent: of steps or of minutes, whichever is more."""
-        steps = self.progress.step / (self.recipe.steps or math.inf)
-        budget = 60 * (self.recipe.minutes or math.inf)
-        # Reading the data counts, but never takes more than half of the budget from learning.
-        seconds = self.progress.seconds / max(budget - self.progress.setup_seconds, budget / 2)
-        return min(max(steps, seconds), 1)
+        self.optimizer = make_optimizer(self.network, self.recipe)
 
     @property
     def finished(self) -> bool:
-        """The budget is spent, and the last weights were validated."""
-        return self.done == 1 and self.progress.validated_step == self.progress.step
+        return self.budget.finished(self.progress)
 
     def fit(
         self,
@@ -73,66 +68,68 @@ class Trainer:
         checkpoint: Path,
         observer: Observer,
     ) -> None:
+        """`batches` gives this process's part of each step's batch."""
         model, optimizer = self.fabric.setup(self.network, self.optimizer)
         model.mark_forward_method("losses")
         # On a CPU the network needs every core; workers would only take them away.
-        workers = min(usable_cores() - 1, 8) if self.fabric.device.type == "cuda" else 0
-        steps = range(self.progress.step, sys.maxsize)
+        spare = (
+            usable_cores() // self.team.local_size - 1 if self.fabric.device.type == "cuda" else 0
+        )
+        workers, steps = min(max(spare, 0), _MOST_WORKERS), range(self.progress.step, sys.maxsize)
         loader = iter(DataLoader(batches, batch_size=None, sampler=steps, num_workers=workers))
-        saved = time.monotonic()
+        now = time.monotonic()
         if not self.progress.step:
-            self.progress.setup_seconds = saved - self._started
-        started = saved - self.progress.seconds
-        interval = _CHECKPOINT_SECONDS
+            self.progress.setup_seconds = now - self._started
+        started, self._save_at = now - self.progress.seconds, now + _CHECKPOINT_SECONDS
+
+        def keep_books(figures: dict[str, float]) -> Progress:
+            progress = self.progress
+            progress.seconds = time.monotonic() - started
+            self.average.update(self.network, progress.step)
+            observer.stepped(progress, self.budget.done(progress), figures)
+            if validating := self.budget.must_validate(progress):
+                score = validate(self.average.module)
+                self.budget.note_score(progress, score)
+                if progress.best_step == progress.step:
+                    self.best = copy.deepcopy(self.average.module.state_dict())
+                observer.validated(progress, score)
+            if validating or time.monotonic() > self._save_at:
+                self._save(checkpoint)
+            return progress
+
         while not self.finished:
             figures = self._step(model, optimizer, next(loader).to(self.fabric.device))
-            self.progress.seconds = time.monotonic() - started
-            observer.stepped(self.progress, self.done, figures)
-            due = math.floor(self.done * self.recipe.validations)
-            validating = due > self.progress.validations or self.done == 1
-            if validating:
-                score = validate(self.average.module)
-                self._note_score(score, due)
-                observer.validated(self.progress, score)
-            if validating or time.monotonic() - saved > interval:
-                writing = time.monotonic()
-                self.checkpoint().write(checkpoint)
-                saved = time.monotonic()
-                # A large network is saved less often, so that saving stays under 5% of the time.
-                interval = max(_CHECKPOINT_SECONDS, 20 * (saved - writing))
+            self.progress = self.team.led(partial(keep_books, figures))
 
     def _step(self, model: Any, optimizer: Any, batch: Batch) -> dict[str, float]:
-        factor = rate_factor(self.done) if self.recipe.schedule == "cosine" else 1
-        rate = self.recipe.learning_rate * factor
+        recipe, progress = self.recipe, self.progress
+        factor = rate_factor(recipe.schedule, self.budget.done(progress), progress.plateaus)
+        rate = recipe.learning_rate * factor
         for group in optimizer.param_groups:
             group["lr"] = rate
+        # Networks that sample draw the same again when a run resumes.
+        torch.manual_seed(hash((recipe.seed, progress.step, self.team.rank)))
         losses = model.losses(batch)
-        figures = {f"loss/{name}": loss.item() for name, loss in losses.items()}
+        values = torch.stack(list(losses.values()))
         optimizer.zero_grad()
-        self.fabric.backward(torch.stack(list(losses.values())).sum())
+        self.fabric.backward(values.sum())
         norm = self.fabric.clip_gradients(
             model, optimizer, max_norm=_LARGEST_GRADIENT, error_if_nonfinite=False
         )
+        means = torch.as_tensor(self.fabric.all_reduce(values.detach().clone()))
         # Under loss scaling, overflowing gradients are routine, and the scaler skips the step.
         scaled = getattr(self.fabric.strategy.precision, "scaler", None) is not None
-        if not math.isfinite(
-            sum(figures.values()) + (0 if scaled or norm is None else norm.item())
-        ):
+        if not (means.sum() + (0 if scaled or norm is None else norm)).isfinite():
             raise UsageError(
                 "Training diverged. Start again with a lower learning_rate, or precision=32-true."
             )
         optimizer.step()
-        self.progress.step += 1
-        self.average.update(self.network, self.progress.step)
+        progress.step += 1
+        figures = {f"loss/{name}": mean for name, mean in zip(losses, means.tolist(), strict=True)}
         return figures | {"learning_rate": rate}
 
-    def _note_score(self, score: float, validations: int) -> None:
-        self.progress.validations, self.progress.validated_step = validations, self.progress.step
-        if score >= self.progress.best_score:
-            self.progress.best_score, self.progress.best_step = score, self.progress.step
-            self.best = copy.deepcopy(self.average.module.state_dict())
-
-    def checkpoint(self) -> Checkpoint:
+    def _save(self, path: Path) -> None:
+        writing = time.monotonic()
         self.progress.loss_scale = self.fabric.strategy.precision.state_dict()
         moments = self.optimizer.state_dict()["state"]
         groups = {f"optimizer/{index}": state for index, state in moments.items()} | {
@@ -140,12 +137,15 @@ class Trainer:
             "average": self.average.module.state_dict(),
             "best": self.best,
         }
-        return Checkpoint(self.identity, self.progress, groups)
+        Checkpoint(self.identity, self.progress, groups).write(path)
+        saved = time.monotonic()
+        # A large network is saved less often, so that saving stays under 5% of the time.
+        self._save_at = saved + max(_CHECKPOINT_SECONDS, 20 * (saved - writing))
 
     def resume(self, checkpoint: Checkpoint) -> None:
         self.progress, self.best = checkpoint.progress, checkpoint.groups["best"]
         # The budget may have grown since.
-        due = math.floor(self.done * self.recipe.validations)
+        due = self.budget.validations_due(self.progress)
         self.progress.validations = min(self.progress.validations, due)
         self.network.load_state_dict(checkpoint.groups["network"])
         self.average.module.load_state_dict(checkpoint.groups["average"])
@@ -164,9 +164,23 @@ class Trainer:
         return network
 
 
-def _fabric(recipe: Recipe) -> Fabric:
-    if not torch.cuda.is_available():
-        return Fabric(accelerator="cpu", devices=1, precision=recipe.precision)
-    native = torch.cuda.is_bf16_supported(including_emulation=False)
-    precision = recipe.precision or ("bf16-mixed" if native else "16-mixed")
-    return Fabric(accelerator="cuda", devices=1, precision=precision)
+def _fabric(recipe: Recipe, team: Team) -> Fabric:
+    accelerator, precision = "cpu", recipe.precision
+    if torch.cuda.is_available():
+        if (gpus := torch.cuda.device_count()) < team.local_size:
+            raise UsageError(f"This machine has {gpus} GPUs for {team.local_size} processes.")
+        torch.cuda.set_device(team.local_rank)
+        native = torch.cuda.is_bf16_supported(including_emulation=False)
+        accelerator, precision = "cuda", precision or ("bf16-mixed" if native else "16-mixed")
+    if team.size == 1:
+        return Fabric(accelerator=accelerator, devices=1, precision=precision)
+    # A batch without objects may leave a part of the network unused.
+    fabric = Fabric(
+        accelerator=accelerator,
+        strategy=DDPStrategy(find_unused_parameters=True),
+        devices=team.local_size,
+        num_nodes=team.size // team.local_size,
+        precision=precision,
+    )
+    fabric.launch()
+    return fabric

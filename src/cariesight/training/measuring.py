@@ -1,6 +1,7 @@
 """Scoring a model on labelled images, through the runtime that users run."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -9,17 +10,55 @@ from cariesight.core.case import LabelSet
 from cariesight.core.findings import Findings
 from cariesight.evaluation.calibration import calibrate
 from cariesight.evaluation.matching import MatchTable, Protocol, match
+from cariesight.evaluation.reliability import fit_calibration
 from cariesight.evaluation.scores import score
 from cariesight.evaluation.thresholds import best_f1_thresholds
+from cariesight.runtime.ensemble import Ensemble
 from cariesight.runtime.model import LOWEST_SCORE, Model
 from cariesight.training.survey import Example, open_case
 
+# Calibration mostly lowers the faint scores, and AP would lose its tail.
+_LOWEST_CALIBRATED = 0.01
+_TEETH = "teeth"
 
-def predict(model: Model, examples: Iterable[Example]) -> list[Findings]:
+
+def predict(model: Model | Ensemble, examples: Iterable[Example]) -> list[Findings]:
     """A locator gives its best box of each class, so that every image has a score."""
-    if model.card.role == "locator":
+    if isinstance(model, Model) and model.card.role == "locator":
         return [model.best(open_case(one.case), one.scene) for one in examples]
-    return [model.find(open_case(one.case), one.scene, LOWEST_SCORE) for one in examples]
+    least = _LOWEST_CALIBRATED if model.card.calibration else LOWEST_SCORE
+    return [model.find(open_case(one.case), one.scene, least) for one in examples]
+
+
+def measured_card(
+    model: Model | Ensemble,
+    ious: Sequence[float],
+    name: str,
+    validation: Sequence[Example],
+    test: Sequence[Example],
+) -> ModelCard:
+    """Calibration and thresholds come from the validation images; the test images only report."""
+    on_validation = predict(model, validation)
+    if isinstance(model, Model) and model.card.role == "detector":
+        fitted = fit_calibration(matched(validation, on_validation, ious[0]))
+        calibration = {name: (round(a, 4), round(b, 4)) for name, (a, b) in fitted.items()}
+        model = replace(model, card=model.card.model_copy(update={"calibration": calibration}))
+        on_validation = predict(model, validation)
+    thresholds, source = choose_thresholds(model.card, validation, on_validation, ious[0])
+    parts: dict[Split, tuple[Sequence[Example], list[Findings]]] = {
+        "test": (test, predict(model, test)),
+        "validation": (validation, on_validation),
+    }
+    pooled = model.card.role == "numberer"
+    measurements = tuple(
+        measurement(*part, thresholds, iou=iou, data=name, split=split, pooled=pooled)
+        for split, part in parts.items()
+        if part[0]
+        for iou in ious
+    )
+    return model.card.model_copy(
+        update={"thresholds": thresholds, "thresholds_from": source, "measurements": measurements}
+    )
 
 
 def choose_thresholds(
@@ -38,6 +77,10 @@ def choose_thresholds(
         rules = {one.rule for one in chosen.values()}
         each = "; ".join(f"{name}: {one.rule}" for name, one in chosen.items())
         rule = f"calibration ({rules.pop() if len(rules) == 1 else each})"
+    elif card.role == "numberer":
+        shared = best_f1_thresholds(_pooled(matched(examples, predictions, iou)))[_TEETH]
+        thresholds = dict.fromkeys(card.classes, shared)
+        rule = f"best F1 of all teeth at IoU {iou:g}"
     else:
         thresholds = best_f1_thresholds(matched(examples, predictions, iou))
         rule = f"best F1 at IoU {iou:g}"
@@ -47,6 +90,15 @@ def choose_thresholds(
 
 def matched(examples: Sequence[Example], predictions: Sequence[Findings], iou: float) -> MatchTable:
     return match([one.case.findings for one in examples], predictions, Protocol("voc", iou))
+
+
+def _pooled(table: MatchTable) -> MatchTable:
+    """All teeth as one class. They are matched already, so a hit still needs the right number."""
+    predictions, truths = (
+        replace(teeth, label=np.zeros_like(teeth.label))
+        for teeth in (table.predictions, table.truths)
+    )
+    return replace(table, classes=(_TEETH,), predictions=predictions, truths=truths)
 
 
 def mean_ap(model: Model, examples: Sequence[Example], ious: Sequence[float]) -> float:
@@ -63,14 +115,17 @@ def measurement(
     iou: float,
     data: str,
     split: Split,
+    pooled: bool = False,
 ) -> Measurement:
     truth = LabelSet(tuple(thresholds), tuple(example.case for example in examples))
     table = matched(examples, predictions, iou)
+    if pooled:
+        table, thresholds = _pooled(table), {_TEETH: min(thresholds.values())}
     scores = score(table, thresholds=thresholds, units=truth.units, resamples=1000)
     return Measurement(
         data=data,
         split=split,
-        rule=f"VOC at IoU {iou:g}",
+        rule=f"VOC at IoU {iou:g}" + (", with the right number" if pooled else ""),
         images=len(examples),
         unit=truth.unit,
         classes={

@@ -2,6 +2,7 @@
 
 import logging
 from collections import defaultdict
+from functools import cached_property
 from pathlib import Path
 from statistics import fmean
 
@@ -17,9 +18,14 @@ log = logging.getLogger("cariesight")
 class Monitor:
     def __init__(self, bar: ProgressBar, curves: Path, first_step: int) -> None:
         self._bar, self._task = bar, bar.add_task("Training", total=1)
-        # Points that a killed run logged after its last checkpoint are dropped.
-        self._curves = SummaryWriter(str(curves), purge_step=first_step + 1)
+        self._folder, self._first_step = curves, first_step
         self._recent: dict[str, list[float]] = defaultdict(list)
+
+    @cached_property
+    def _curves(self) -> SummaryWriter:
+        """Opened on first use, so that only the leading process writes."""
+        # Points that a killed run logged after its last checkpoint are dropped.
+        return SummaryWriter(str(self._folder), purge_step=self._first_step + 1)
 
     def stepped(self, progress: Progress, done: float, figures: dict[str, float]) -> None:
         self._bar.update(self._task, completed=done, description=f"Step {progress.step}")
@@ -39,4 +45,5 @@ class Monitor:
         )
 
     def close(self) -> None:
-        self._curves.close()
+        if "_curves" in vars(self):
+            self._curves.close()

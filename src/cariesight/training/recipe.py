@@ -16,11 +16,21 @@ from cariesight.core.errors import UsageError, first_problem
 from cariesight.core.teeth import NUMBERS
 
 BUILT_IN = Path(__file__).with_name("recipes")
+BUDGET = ("steps", "epochs", "minutes")
+USUAL_VALIDATIONS = 8
 
 Positive = Annotated[float, Field(gt=0)]
 Count = Annotated[int, Field(gt=0)]
 Design = Literal[
-    "cariesight", "yolov3", "yolov5", "yolov7", "retinanet", "efficientdet", "cascade", "proi"
+    "cariesight",
+    "yolov3",
+    "yolov5",
+    "yolov7",
+    "yolov7-w6",
+    "retinanet",
+    "efficientdet",
+    "cascade",
+    "proi",
 ]
 Side = Annotated[int, Field(ge=64, le=4096, multiple_of=32)]
 Ratio = Annotated[float, Field(ge=1)]
@@ -63,6 +73,8 @@ class Recipe(BaseModel):
 
     hull: bool = False
     region_recipe: str | None = None
+    region: dict[str, Any] = {}
+    """Changes to the region recipe."""
     region_share: float = Field(default=0.15, gt=0, lt=1)
     crop_features: bool = False
 
@@ -110,7 +122,7 @@ class Recipe(BaseModel):
     seed: int = Field(default=0, ge=0)
 
     validation_share: float = Field(default=0.15, gt=0, lt=1)
-    validations: Count = 8
+    validations: Count | None = None
     ious: tuple[Annotated[float, Field(gt=0, le=1)], ...] = Field(default=(0.3, 0.5), min_length=1)
     nms_iou: Share = 0.3
     exclusive: tuple[str, ...] | None = None
@@ -121,8 +133,14 @@ class Recipe(BaseModel):
             raise ValueError("set steps, epochs or minutes")
         if any(2 * fine != coarse for fine, coarse in pairwise(self.strides)):
             raise ValueError("each of strides must be twice the one before")
-        if self.network == "yolov3" and (not self.anchors or len(self.anchors) % len(self.strides)):
+        if self.network.startswith("yolo") and (
+            not self.anchors or len(self.anchors) % len(self.strides)
+        ):
             raise ValueError("give the same number of anchors for each of strides")
+        if self.crop_features and not self.region_recipe:
+            raise ValueError("crop_features needs a region_recipe")
+        if self.region_recipe and self.role == "locator":
+            raise ValueError("a locator looks at the whole picture, and takes no region_recipe")
         return self
 
     @property
@@ -135,22 +153,38 @@ class Recipe(BaseModel):
         return 1 if self.kind == "photo" else 2  # Radiographs also show restorations.
 
     @property
-    def patch_size(self) -> Size:
-        """Of a settled recipe."""
-        assert self.patch is not None and self.patch != "whole"
+    def patch_size(self) -> Size | None:
+        """Of a settled recipe. None for whole views."""
+        assert self.patch is not None
+        if self.patch == "whole":
+            return None
         return (self.patch, self.patch) if isinstance(self.patch, int) else self.patch
 
+    @property
+    def multiple(self) -> int:
+        """Of the sides of the network's input."""
+        return max(self.strides[-1], 16)
+
     def changed(self, settings: Mapping[str, Any]) -> "Recipe":
-        """A new budget, in steps or in minutes, replaces the whole of the old one."""
-        budget = dict.fromkeys(("steps", "epochs", "minutes"))
-        cleared = budget if budget.keys() & settings.keys() else {}
-        return _validated(self.model_dump() | cleared | dict(settings), self.name)
+        """A new budget replaces the whole of the old one. `region.KEY` changes that table."""
+        changes = {key: value for key, value in settings.items() if not key.startswith("region.")}
+        if isinstance(table := changes.get("region", {}), Mapping):
+            dotted = {k.removeprefix("region."): v for k, v in settings.items() if k not in changes}
+            changes["region"] = {**self.region, **table, **dotted}
+        implied: dict[str, Any] = dict.fromkeys(BUDGET) if changes.keys() & BUDGET else {}
+        # The YOLO backbones have no weights, which is no reason to refuse another one's.
+        if self.backbone.startswith("yolo") and "backbone" in changes:
+            implied["pretrained"] = not str(changes["backbone"]).startswith("yolo")
+        return _validated(self.model_dump() | implied | changes, self.name)
 
     def to_toml(self) -> str:
         # For flat keys with numbers, strings and lists, JSON's spelling is also TOML's.
-        settings = self.model_dump(exclude_none=True).items()
+        settings = self.model_dump(exclude={"region"})
+        settings |= {f"region.{key}": value for key, value in self.region.items()}
         return "".join(
-            f"{key} = {json.dumps(value, ensure_ascii=False)}\n" for key, value in settings
+            f"{key} = {json.dumps(value, ensure_ascii=False)}\n"
+            for key, value in settings.items()
+            if value is not None
         )
 
 

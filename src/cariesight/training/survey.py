@@ -1,5 +1,6 @@
 """Looking at the data to settle what a recipe leaves open: kind, crop, scale and patch size."""
 
+import logging
 import math
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -8,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from cariesight.core import boxes
-from cariesight.core.card import DentalKind, Preparation
+from cariesight.core.card import DentalKind, ModelCard, Preparation
 from cariesight.core.case import Case
 from cariesight.core.errors import InputError, UsageError
 from cariesight.core.image import Image, Kind
@@ -24,6 +25,7 @@ _MIN_SHARES = {"panoramic": (0.5, 0.35), "photo": (0.2, 0.2)}
 _LEAST_COVERAGE = 0.98
 _CELLS_PER_SMALL_OBJECT = 2.5
 _LARGEST_SPAN = 1536
+log = logging.getLogger("cariesight")
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,12 +64,29 @@ def survey(
     return examples
 
 
-def settle(recipe: Recipe, examples: Sequence[Example]) -> Recipe:
-    """The recipe with nothing left open."""
-    if recipe.role == "locator":
-        recipe = recipe.changed({"min_share": _WHOLE_PICTURE})
-    kind = recipe.kind or (_commonest_kind(examples) if recipe.role != "locator" else None)
-    min_share = recipe.min_share or _min_share(kind, recipe.margin, examples)
+def settle_images(
+    recipe: Recipe, examples: Sequence[Example], earlier: ModelCard | None = None
+) -> Recipe:
+    """The recipe with its kind and channels, which both phases of a run share."""
+    kinds_are_classes = recipe.role == "locator" and not recipe.hull
+    kind = recipe.kind or (None if kinds_are_classes else _commonest_kind(examples))
+    mostly_grey = sum(example.is_grey for example in examples) > len(examples) / 2
+    channels = (
+        earlier.preparation.channels if earlier else recipe.channels or (1 if mostly_grey else 3)
+    )
+    if recipe.channels not in (None, channels):
+        raise UsageError(f"{recipe.start_from} takes {channels} channels.")
+    return recipe.changed({"kind": kind, "channels": channels})
+
+
+def settle(recipe: Recipe, examples: Sequence[Example], earlier: ModelCard | None = None) -> Recipe:
+    """The recipe with nothing left open. `earlier` is the model that it starts from."""
+    recipe = settle_images(recipe, examples, earlier)
+    # Weights that know these images know them at one scale, which a crop and a span make together.
+    known = earlier.preparation if earlier and _sees_alike(earlier, recipe) else None
+    min_share = _min_share(recipe, examples, known)
+    if known and not recipe.span and min_share == known.min_share:
+        recipe = recipe.changed({"span": known.span})
     reach = np.array([boxes.sides(example.scene.grown(min_share)).max() for example in examples])
     truths = [example.case.findings for example in examples]
     labels = np.concatenate([truth.labels for truth in truths])
@@ -83,16 +102,20 @@ def settle(recipe: Recipe, examples: Sequence[Example]) -> Recipe:
     large = float(np.quantile(shares.max(axis=1), 0.9)) * span
     patch = recipe.patch or _rounded(2 * large, 128, min(512, max(span, 128)))
 
-    mostly_grey = sum(example.is_grey for example in examples) > len(examples) / 2
-    channels = recipe.channels or (1 if mostly_grey else 3)
-    return recipe.changed(
-        {"kind": kind, "min_share": min_share, "span": span, "patch": patch, "channels": channels}
-    )
+    masks = recipe.masks and any(any(truth.outlines or ()) for truth in truths)
+    if recipe.masks and not masks:
+        log.warning("The training labels have no outlines, so only boxes are learnt.")
+    return recipe.changed({"min_share": min_share, "span": span, "patch": patch, "masks": masks})
 
 
 def preparation_of(settled: Recipe) -> Preparation:
-    keys = {"channels", "span", "square", "margin", "min_share"}
-    return Preparation(**settled.model_dump(include=keys), multiple=max(settled.strides[-1], 16))
+    keys = {"channels", "span", "square", "margin", "min_share", "clahe", "tile"}
+    return Preparation(**settled.model_dump(include=keys), multiple=settled.multiple)
+
+
+def _sees_alike(earlier: ModelCard, recipe: Recipe) -> bool:
+    theirs = earlier.kind, earlier.role, earlier.preparation.square, bool(earlier.stage)
+    return theirs == (recipe.kind, recipe.role, recipe.square, bool(recipe.region_recipe))
 
 
 def _rounded(pixels: float, least: int, most: int) -> int:
@@ -109,12 +132,21 @@ def _commonest_kind(examples: Sequence[Example]) -> Kind:
     return kind
 
 
-def _min_share(kind: str | None, margin: float, examples: Sequence[Example]) -> tuple[float, float]:
-    """Crop to the teeth only if that keeps the labelled objects in view."""
-    min_share = _MIN_SHARES.get(kind or "", _WHOLE_PICTURE)
+def _min_share(
+    recipe: Recipe, examples: Sequence[Example], known: Preparation | None
+) -> tuple[float, float]:
+    if recipe.role == "locator" or recipe.crop_features:
+        return _WHOLE_PICTURE
+    if recipe.region_recipe:
+        # The crop is the region model's box; the whole picture would undo it.
+        return (recipe.min_share != _WHOLE_PICTURE and recipe.min_share) or (0, 0)
+    if recipe.min_share:
+        return recipe.min_share
+    # Crop to the teeth only if that keeps the labelled objects in view.
+    min_share = known.min_share if known else _MIN_SHARES.get(recipe.kind or "", _WHOLE_PICTURE)
     in_view: list[bool] = []
     for example in examples:
-        window = example.scene.window(margin, min_share)
+        window = example.scene.window(recipe.margin, min_share)
         centres = boxes.centres(example.case.findings.boxes)
         in_view += boxes.hold(window, centres).tolist()
     return min_share if np.mean(in_view) >= _LEAST_COVERAGE else _WHOLE_PICTURE

@@ -16,10 +16,7 @@ class RecipeSummary:
 def recipes() -> list[RecipeSummary]:
     """Each built-in recipe with the size of its network. Nothing is downloaded."""
     require_train_extra()
-    from cariesight.training.networks import build_network, count_parameters
+    from cariesight.training.networks import parameters_of
 
-    summaries = []
-    for recipe in map(load_recipe, built_in_names()):
-        network = build_network(recipe, recipe.usual_classes, pretrained=False)
-        summaries.append(RecipeSummary(recipe, count_parameters(network)))
-    return summaries
+    built_in = map(load_recipe, built_in_names())
+    return [RecipeSummary(one, parameters_of(one, one.usual_classes)) for one in built_in]

@@ -1,5 +1,6 @@
 """Train a model on labelled images."""
 
+import logging
 import os
 import shlex
 from collections.abc import Iterable, Mapping
@@ -9,12 +10,17 @@ from pathlib import Path
 from typing import Any
 
 from cariesight.core.case import LabelSet
+from cariesight.core.errors import UsageError
 from cariesight.runtime.bundle import Bundle
 from cariesight.runtime.registry import BUNDLED
 from cariesight.training.data import divide
+from cariesight.training.processes import Team
 from cariesight.training.recipe import load_recipe
+from cariesight.training.region import region_phase
 from cariesight.workflows.extras import require_train_extra
 from cariesight.workflows.loading import LabelSource, load_labels
+
+_MAY_BE_PATHS = {"start_from", "region_recipe", "region.start_from"}
 
 
 def train(
@@ -37,7 +43,7 @@ def train(
     Validation images come from `val`, else from the data's own split, else are held out.
     Test images, from `test` or the data's own split, are only reported on the card.
     `minutes` replaces the recipe's budget, and `settings` any of its keys. The card repeats
-    `credits` beside those in the labels.
+    `credits` beside those in the labels. Under `torchrun`, every process makes this call.
     """
     changes = dict(settings or {})
     budget = {} if minutes is None else {"minutes": minutes}
@@ -45,7 +51,11 @@ def train(
     if "name" not in changes and (BUNDLED / chosen.name).is_dir():
         # Results name their models, so this one must not pass for the bundled one.
         chosen = chosen.changed({"name": f"{chosen.name}-custom"})
+    if not region_phase(chosen) and any(key.startswith("region.") for key in changes):
+        raise UsageError("region.KEY changes the recipe in region_recipe, and there is none.")
     require_train_extra()
+    if not Team.here().leads:
+        logging.getLogger("cariesight").setLevel(logging.ERROR)
     load = partial(load_labels, images=images, classes=classes, patients=patients)
     given = {"val": val, "test": test}
     parts = {name: load(source) for name, source in given.items() if source is not None}
@@ -61,7 +71,7 @@ def train(
     for option, value in options.items():
         words += [f"--{option}", value]
     for key, value in changes.items():
-        words += ["--set", f"{key}={Path(value).name if key == 'start_from' else value}"]
+        words += ["--set", f"{key}={Path(value).name if key in _MAY_BE_PATHS and value else value}"]
 
     from cariesight.training.run import run  # Mistakes above are told without waiting for torch.
 
