@@ -90,6 +90,18 @@ def test_a_slow_upload_loses_its_place(limit, monkeypatch):
     run(scenario, uploads=1, **{"silent_seconds": 999, "upload_seconds": 999, limit: 0.01})
 
 
+def test_stopping_answers_those_who_wait_and_raises_nothing():
+    async def scenario(app):
+        stalled, refused = Client(app).send(BODY[:20], more=True), Client(app, 10**9)
+        assert await refused.status() == 413
+        for client in (stalled, refused):
+            client.served.cancel()
+            await client.served
+        assert await stalled.status() == 503
+
+    run(scenario)
+
+
 def test_a_broken_upload_is_freed_without_the_garbage_collector():
     large = form(part(bytes(10_000_000)))
 

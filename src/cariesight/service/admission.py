@@ -109,11 +109,17 @@ class Lingering:
 
         await self.app(scope, receive_noted, send_held_open)
         if held_open:
-            with suppress(TimeoutError):
+            with suppress(TimeoutError, asyncio.CancelledError):
                 async with asyncio.timeout(_LINGER_SECONDS):
-                    while unread:
+                    while unread and not _is_stopping():
                         await receive_noted()
             await send({"type": "http.response.body"})
+
+
+def _is_stopping() -> bool:
+    """uvicorn cancels the requests that are left when it stops."""
+    task = asyncio.current_task()
+    return task is not None and task.cancelling() > 0
 
 
 def _too_large(limits: Limits) -> str:
