@@ -1,9 +1,16 @@
-"""Serves the page, and does for it what Python already knows how to do."""
+"""Serves the page, and does for it what Python already knows how to do. Nothing is kept."""
 
 from pathlib import Path
+from typing import Any
 
-from fastapi import APIRouter, HTTPException
-from fastapi.responses import Response
+from fastapi import APIRouter, HTTPException, Request
+from fastapi.responses import JSONResponse, Response
+from pydantic import BaseModel, FiniteFloat
+
+from cariesight.core.result import Result
+from cariesight.service.page import opening, reviews, vocabulary
+from cariesight.service.uploads import Uploaded
+from cariesight.service.workers import Workers
 
 router = APIRouter(include_in_schema=False)
 
@@ -17,6 +24,11 @@ _TYPES = {
 }
 
 
+class DrawnBox(BaseModel):
+    result: Result
+    box: tuple[FiniteFloat, FiniteFloat, FiniteFloat, FiniteFloat]
+
+
 @router.get("/")
 def page() -> Response:
     return static("index.html")
@@ -28,3 +40,32 @@ def static(name: str) -> Response:
     if file is None or file.suffix not in _TYPES:
         raise HTTPException(404, "There is no such file.")
     return Response(file.read_bytes(), media_type=_TYPES[file.suffix])
+
+
+@router.get("/page/about")
+def about(workers: Workers) -> dict[str, Any]:
+    return vocabulary.about(workers.cards)
+
+
+@router.post("/page/open")
+async def open_image(upload: Uploaded, workers: Workers) -> Response:
+    return await workers.run(lambda pipeline: JSONResponse(opening.opened(pipeline, upload.data)))
+
+
+@router.post("/page/place")
+def place(drawn: DrawnBox) -> dict[str, Any]:
+    return opening.place_of(drawn.box, drawn.result)
+
+
+@router.post("/page/labels")
+async def labels(request: Request, workers: Workers) -> Response:
+    body = await request.body()
+    return await workers.run(
+        lambda _: JSONResponse(reviews.label_file(reviews.Review.model_validate_json(body)))
+    )
+
+
+@router.post("/page/review")
+async def review(request: Request, workers: Workers) -> Response:
+    body = await request.body()
+    return await workers.run(lambda _: JSONResponse(reviews.review_in(body).model_dump()))

@@ -1,0 +1,140 @@
+"""An image as the page holds it: one reply serves every sensitivity, mirrored or not."""
+
+import base64
+import hashlib
+import io
+from dataclasses import asdict, replace
+from typing import Any
+
+import numpy as np
+import PIL.Image
+
+from cariesight.core.boxes import Box
+from cariesight.core.card import ModelCard
+from cariesight.core.findings import Findings
+from cariesight.core.image import Image
+from cariesight.core.request import Request
+from cariesight.core.result import Finding, Result
+from cariesight.core.teeth import NOTATION_NAMES, UNNUMBERED, mirrored
+from cariesight.imaging.display import viewable
+from cariesight.imaging.reading import read_image
+from cariesight.reports import wording
+from cariesight.runtime.charting import holding
+from cariesight.runtime.pipeline import Pipeline
+
+LEVELS = range(-4, 5)
+"""Of sensitivity. Level 0 is the model's own thresholds."""
+_ODDS_PER_LEVEL = 1.2
+_LEAST_SIDE, _MOST_SIDE, _THUMBNAIL_SIDE = 2000, 4096, 320
+
+
+def opened(pipeline: Pipeline, file: bytes) -> dict[str, Any]:
+    """All that hints at a finding is under `opinion`, which the page hides from a blind reader."""
+    detectors = [card for card in pipeline.cards if card.role == "detector"]
+    own = [threshold for card in detectors for threshold in card.thresholds.values()]
+    request = Request(threshold=cut_off(min(own, default=1), LEVELS[-1]))
+    result, image = pipeline.run(file, "image", request)
+    card = wording.detector_of(result, detectors) if result.findings is not None else None
+    labels = ("caries", *(card.classes if card else ()))
+    return {
+        "sha256": hashlib.sha256(file).hexdigest(),
+        "result": asdict(replace(result, findings=()) if card else result),
+        "title": wording.KIND_NAMES.get(str(result.kind), "image").capitalize(),
+        "names": [(label, wording.class_name(label, result.kind)) for label in labels],
+        "opinion": _opinion(result, card) if card else None,
+        **(_pictures(file, image) if image else {"picture": None, "thumbnail": None}),
+    }
+
+
+def cut_off(threshold: float, level: int) -> float:
+    """Each level divides the threshold's odds, so that any threshold has room on both sides."""
+    return threshold / (threshold + (1 - threshold) * _ODDS_PER_LEVEL**level)
+
+
+def place_of(box: Box, result: Result) -> dict[str, Any]:
+    """A box's tooth, and in each notation the words for where it is: plain, then mirrored."""
+    teeth = result.teeth or ()
+    names = tuple(tooth.number or UNNUMBERED for tooth in teeth)
+    boxes = np.array([tooth.box for tooth in teeth]).reshape(-1, 4)
+    (holder,) = holding(np.array([box]), Findings(boxes, np.arange(len(teeth)), names))
+    return _place(Finding("", 0, box, None if holder is None else teeth[holder].number), result)
+
+
+def _place(finding: Finding, result: Result) -> dict[str, Any]:
+    views = (finding, result), (replace(finding, tooth=_opposite(finding.tooth)), _mirrored(result))
+    words = {name: [wording.place(*view, name) for view in views] for name in NOTATION_NAMES}
+    return {"tooth": finding.tooth, "words": words}
+
+
+def _mirrored(result: Result) -> Result:
+    """The teeth as `Request.mirrored` numbers them, without running the models again."""
+    teeth = (replace(tooth, number=_opposite(tooth.number)) for tooth in result.teeth or ())
+    return replace(result, mirrored=True, teeth=tuple(teeth))
+
+
+def _opposite(number: str | None) -> str | None:
+    return number and mirrored(number, across=True, down=False)
+
+
+def _opinion(result: Result, card: ModelCard) -> dict[str, Any]:
+    results = {level: _at(level, result, card) for level in LEVELS}
+    first_levels = {
+        finding: level for level in reversed(LEVELS) for finding in results[level].findings or ()
+    }
+    bare_teeth = (each for each in results[0].findings or () if wording.is_bare_tooth(each.label))
+    return {
+        "models": [card.id],
+        "suggestions": [
+            {
+                "id": f"{finding.label} {finding.box}",
+                "label": finding.label,
+                "score": finding.score,
+                "box": finding.box,
+                "outline": finding.outline,
+                "place": _place(finding, result),
+                "level": first_levels[finding],
+            }
+            for _, finding in wording.numbered(results[LEVELS[-1]])
+        ],
+        "outlines": [tooth.outline for tooth in bare_teeth if tooth.outline],
+        "levels": [_level(level, results[level]) for level in LEVELS],
+        "cautions": wording.cautions(card),
+        "accuracy": wording.accuracy(card),
+    }
+
+
+def _at(level: int, result: Result, card: ModelCard) -> Result:
+    least = {name: round(cut_off(own, level), 4) for name, own in card.thresholds.items()}
+    kept = (each for each in result.findings or () if each.score >= least[each.label])
+    return replace(result, findings=tuple(kept))
+
+
+def _level(level: int, result: Result) -> dict[str, Any]:
+    way, cost = ("above", "makes more false marks") if level > 0 else ("below", "misses more")
+    name = f"{wording.counted(abs(level), 'step')} {way} the model's own"
+    caution = f"Sensitivity is {name}: it {cost}, and its measured accuracy does not apply."
+    return {
+        "level": level,
+        "name": name if level else "the model's own",
+        "summary": result.summary,
+        "advice": wording.advice(result),
+        "caution": caution if level else None,
+    }
+
+
+def _pictures(file: bytes, image: Image) -> dict[str, Any]:
+    """Made from pixels alone, so no DICOM or EXIF field reaches the browser's storage."""
+    if max(image.pixels.shape) < min(max(image.size), _LEAST_SIDE):
+        image = read_image(file, min_side=_LEAST_SIDE)
+    picture = viewable(image)
+    picture.thumbnail((_MOST_SIDE, _MOST_SIDE))
+    # A radiograph's contrast gets turned up, which would bring out the blocks of a JPEG.
+    whole = _encoded(picture, "png" if image.is_grey else "jpeg")
+    picture.thumbnail((_THUMBNAIL_SIDE, _THUMBNAIL_SIDE))
+    return {"picture": whole, "thumbnail": _encoded(picture, "jpeg")}
+
+
+def _encoded(picture: PIL.Image.Image, kind: str) -> dict[str, str]:
+    file = io.BytesIO()
+    picture.save(file, kind, quality=92, compress_level=1)
+    return {"type": f"image/{kind}", "data": base64.b64encode(file.getvalue()).decode()}
