@@ -2,7 +2,8 @@
 
 from cariesight.core.card import ClassAccuracy, Measurement, ModelCard, Preparation
 from cariesight.core.estimate import Estimate
-from cariesight.core.result import Finding, Result
+from cariesight.core.result import Finding, Result, Tooth
+from cariesight.core.teeth import ARCHES, NUMBERS, UNNUMBERED
 
 CARIES = Finding("caries", 0.6, (60.0, 90.0, 80.0, 110.0))
 RESTORATION = Finding("restoration", 0.9, (280.0, 90.0, 310.0, 120.0))
@@ -41,16 +42,36 @@ def analysed(*findings, image="a.png", **changes):
         "width": 400,
         "height": 200,
         "kind": "panoramic",
+        "models": ("locator@1", "finder@1"),
         "region": (40.0, 50.0, 360.0, 170.0),
     }
     return Result(
         image=str(image),
         status="analysed",
         findings=findings,
-        models=("locator@1", "finder@1"),
         **fields | changes,
     )
 
 
 def not_analysed(status, image="a.png"):
     return Result(image=str(image), status=status, reason="Export it again.", models=("finder@1",))
+
+
+def mouth(absent=(), unnumbered=(), mirrored=False):
+    """Teeth 20 wide from x 40 to 360, which meet at y 110."""
+    return tuple(
+        Tooth(None if number in unnumbered else number, 0.9, (x, y, x + 20.0, y + 60.0))
+        for arch, y in zip(ARCHES, (50.0, 110.0), strict=True)
+        for number, x in zip(arch[:: -1 if mirrored else 1], range(40, 360, 20), strict=True)
+        if number not in absent
+    )
+
+
+def numberer():
+    classes = (*NUMBERS, UNNUMBERED)
+    (measured,) = card().measurements
+    perfect = MEASURED.model_copy(update={"truths": 29, "sensitivity": Estimate(1.0)})
+    figures = {"11": MEASURED, "21": perfect, UNNUMBERED: MEASURED}
+    changes = {"name": "counter", "role": "numberer", "boxes": "tooth"}
+    measurements = (measured.model_copy(update={"classes": figures}),)
+    return card(classes).model_copy(update=changes | {"measurements": measurements})

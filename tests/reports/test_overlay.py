@@ -56,7 +56,8 @@ def test_lesions_and_restorations_differ_without_colour():
 @given(st.lists(st.tuples(st.integers(0, 400), st.integers(0, 200)), min_size=1, max_size=12))
 def test_tags_stay_in_the_frame_and_cover_nothing(corners):
     marked = np.array([(x, y, x + 50, y + 40) for x, y in corners], float)
-    tags = place_tags(marked, np.full((len(marked), 2), 24.0), (450, 240), np.empty((0, 4)))
+    none = np.empty((0, 4))
+    tags = place_tags(marked, np.full((len(marked), 2), 24.0), (450, 240), none, none)
     assert (tags == boxes.clip(tags, (0, 0, 450, 240))).all()
     assert boxes.intersections(tags[:, None], marked).max() < 1
     assert np.triu(boxes.intersections(tags[:, None], tags), 1).max() < 1

@@ -20,7 +20,15 @@ from cariesight.core.image import Image
 from cariesight.imaging.discovery import find_images
 from cariesight.reports import image_report
 from cariesight.reports.results_folder import ResultsFolder, output_name
-from tests.reports.examples import CARIES, RESTORATION, analysed, card, not_analysed
+from tests.reports.examples import (
+    CARIES,
+    RESTORATION,
+    analysed,
+    card,
+    mouth,
+    not_analysed,
+    numberer,
+)
 
 IMAGE = Image(np.full((200, 400), 90, np.uint8), (400, 200))
 OUT = Path("out")
@@ -99,6 +107,77 @@ def test_one_image_gets_its_full_self_contained_report():
     assert [address[:16] for address in addresses] == ["data:image/jpeg;"] * 3
     assert base64.b64decode(addresses[0].split(",")[1]) == own(".jpg").read_bytes()
     assert "default-src 'none'" in source()
+
+
+def test_the_chart_lists_and_table_use_the_notation():
+    findings = replace(CARIES, tooth="17"), RESTORATION
+    result = analysed(*findings, teeth=mouth(absent=["38"]), models=("finder@1", "counter@1"))
+    run(result, cards=[card(), numberer()], notation="universal")
+    expected = [
+        "Teeth, in Universal notation",
+        "#1: seen, nothing marked",
+        "#2: suspected lesion",
+        "#17: not seen",
+        "Marks by tooth Tooth #2, upper right second molar caries 1",
+        "Marks without a tooth number Patient's left",
+        "right number to 63% of the 100 labelled teeth",
+    ]
+    assert re.search(".*".join(expected), words())
+    assert not re.search("missing|healthy", words())
+    assert [row["tooth"] for row in table("findings.csv")] == ["#2", ""]
+    assert json.loads((OUT / "results.jsonl").read_bytes())["findings"][0]["tooth"] == "17"
+
+
+@pytest.mark.parametrize(("models", "unseen"), [(("finder@1",), 0), (("counter@1",), 32)])
+def test_there_is_a_chart_only_where_teeth_were_sought(models, unseen):
+    run(analysed(teeth=(), models=models), cards=[card(), numberer()])
+    assert words().count(": not seen") == unseen
+
+
+def test_a_normal_tooth_is_outlined_but_is_no_mark():
+    outline = (((60.0, 90.0), (80.0, 90.0), (70.0, 110.0)),)
+    normal = replace(CARIES, label="normal", outline=outline)
+    whole_teeth = card(classes=("caries", "normal")).model_copy(update={"boxes": "tooth"})
+    run(analysed(normal), cards=[whole_teeth])
+    assert "Nothing marked. That does not rule out caries" in words()
+    assert "marks whole teeth" in words()
+    assert not re.search("[Nn]ormal", words() + source(OUT / "summary.csv"))
+    run(analysed(normal, replace(normal, label="caries")), cards=[whole_teeth])
+    assert 'd="M20.6 20.6 79.4 20.6 50.0 79.4Z"' in source()
+
+
+def test_a_record_of_the_first_release_is_still_listed():
+    run(analysed(CARIES))
+    record = json.loads(own(".json").read_bytes())
+    del record["mirrored"], record["findings"][0]["outline"]
+    own(".json").write_text(json.dumps(record))
+    run(analysed(image="b.png"))
+    assert [(row["image"], row["run"]) for row in table("findings.csv")] == [("a.png", "earlier")]
+
+
+def test_dicom_objects_are_resumed_and_never_outlive_their_result():
+    def write_dicom(path, result, image, folder):
+        (folder / "a.dcm").write_text(result.summary)
+        return [folder / "a.dcm"]
+
+    run(analysed())
+    assert finished(write_dicom=write_dicom) is None
+    run(analysed(), write_dicom=write_dicom)
+    assert finished(write_dicom=write_dicom) == finished() == analysed()
+    assert not list(find_images([OUT]))
+    run(analysed(CARIES), settings="other")
+    assert not (OUT / "dicom" / "a.dcm").exists()
+    run(analysed(), write_dicom=write_dicom)
+    (OUT / "dicom" / "a.dcm").unlink()
+    assert finished(write_dicom=write_dicom) is None
+
+
+def test_a_users_dicom_folder_is_not_taken_over():
+    (OUT / "dicom").mkdir(parents=True)
+    (OUT / "dicom" / "scan.dcm").touch()
+    run(analysed())
+    with pytest.raises(UsageError, match="dicom"):
+        run(analysed(), write_dicom=lambda *arguments: [])
 
 
 def test_a_close_up_shows_the_bare_lesion_even_in_a_corner():
@@ -188,7 +267,9 @@ def test_a_change_on_disk_undoes_finished(change):
     assert finished() is None
 
 
-@pytest.mark.parametrize("changes", [{"settings": "other"}, {"threshold": 0.5}])
+@pytest.mark.parametrize(
+    "changes", [{"settings": "other"}, {"threshold": 0.5}, {"notation": "universal"}]
+)
 def test_other_settings_undo_finished(changes):
     run(analysed())
     assert finished(**changes) is None

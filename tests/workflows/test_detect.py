@@ -197,6 +197,20 @@ def test_a_rerun_does_only_what_is_new(folder, tmp_path, monkeypatch):
     assert len(analysed) == 5
 
 
+def test_each_lesion_is_explained_beside_its_close_up(cli, folder, tmp_path):
+    best = max(f.score for f in cariesight.detect(folder / "a.JPG").findings if f.label == "caries")
+    explanation = cariesight.explain(folder / "a.JPG", threshold=best - 0.001)
+    ((lesion, heat),) = explanation.heat_maps.items()
+    assert lesion.score == best
+    assert 0.05 < heat.falls.max() <= best + 0.1
+    assert explanation.picture(lesion).mode == "RGB"
+    for options in ([], ["--explain"]):
+        cli("detect", folder / "a.JPG", "--threshold", best - 0.001, "--out", tmp_path, *options)
+        page = (tmp_path / "report.html").read_text(encoding="utf-8")
+        assert page.count('alt="Heat map') == page.count("model relied on") == len(options)
+    assert cariesight.explain(folder / "cut.jpg").heat_maps == {}
+
+
 def test_a_long_list_is_read_only_a_little_ahead(folder):
     paths = iter([folder / "blank.png"] * 1000)
     next(cariesight.detect_all(paths))
@@ -204,7 +218,15 @@ def test_a_long_list_is_read_only_a_little_ahead(folder):
 
 
 @pytest.mark.parametrize(
-    "options", [["--threshold", "nan"], ["--assume", "ct"], ["--model", "none"]]
+    "options",
+    [
+        ["--threshold", "nan"],
+        ["--assume", "ct"],
+        ["--model", "none"],
+        ["--notation", "palmer"],
+        ["--explain"],
+        ["--dicom"],
+    ],
 )
 def test_wrong_usage_is_status_2(cli, folder, options):
     outcome = cli("detect", folder, *options)

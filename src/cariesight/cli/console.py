@@ -2,13 +2,17 @@
 
 import logging
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, TypeVar
 
 if TYPE_CHECKING:
+    from cariesight.core.gate import GateResult
+    from cariesight.core.result import Result
     from cariesight.reports.tables import Table
 
 T = TypeVar("T")
+R = TypeVar("R", "Result", "GateResult")
 
 _CONTROL_CHARACTERS = {
     code: f"\\x{code:02x}" for code in (*range(10), *range(11, 32), *range(127, 160))
@@ -52,6 +56,31 @@ def say_tables(tables: Iterable["Table"]) -> None:
             say_table(table.header, table.text_rows())
             say("".join(f"{note}\n" for note in table.notes if note not in said))
             said.update(table.notes)
+
+
+def say_results(
+    results: Iterable[R],
+    *,
+    as_json: bool,
+    describe: Callable[[R], str],
+    outcome: Callable[[R], str],
+    outcomes: Sequence[str],
+) -> int:
+    """Print results as they come, then how many had each outcome. Return how many were unreadable.
+
+    `outcome` gives one of `outcomes`, or else "unreadable".
+    """
+    counts = Counter(dict.fromkeys([*outcomes, "unreadable"], 0))
+    on_terminal = sys.stdout.isatty()
+    # On a terminal the results themselves show the progress.
+    for result in results if on_terminal else counting(results, "Images"):
+        counts[outcome(result)] += 1
+        say(result.to_json() if as_json else describe(result))
+        if outcome(result) == "unreadable" and (as_json or not on_terminal):
+            note(f"{result.image}: {result.reason}")
+    if counts.total() > 1 and not as_json:
+        say(f"\n{counts.total()} images: {', '.join(f'{n} {word}' for word, n in counts.items())}.")
+    return counts["unreadable"]
 
 
 def counting(items: Iterable[T], title: str) -> Iterator[T]:

@@ -1,19 +1,20 @@
 """`cariesight detect`."""
 
-import sys
-from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 import cariesight
-from cariesight.cli.console import counting, note, say
-from cariesight.cli.options import AsJson
+from cariesight.cli.console import note, say, say_results
+from cariesight.cli.options import AsJson, ToothNotation
 from cariesight.core.card import DentalKind
 from cariesight.core.result import Result
+from cariesight.core.teeth import Notation
 from cariesight.reports import wording
+from cariesight.reports.result_text import result_text
 
 Paths = Annotated[
     list[Path], typer.Argument(help="Images, DICOM files or folders.", readable=False)
@@ -22,6 +23,15 @@ Out = Annotated[Path | None, typer.Option(help="Write overlays, reports and tabl
 Threshold = Annotated[float | None, typer.Option(help="Score cut-off, in place of the model's.")]
 Models = Annotated[list[str] | None, typer.Option(help="A model's folder or name. Repeatable.")]
 Assume = Annotated[DentalKind | None, typer.Option(help="Take every image to be of this kind.")]
+Mirrored = Annotated[
+    bool, typer.Option("--mirrored", help="The patient's right is on the image's right.")
+]
+Explain = Annotated[
+    bool, typer.Option("--explain", help="With --out: add a heat map for each lesion.")
+]
+Dicom = Annotated[
+    bool, typer.Option("--dicom", help="With --out: add DICOM objects for each DICOM file.")
+]
 
 
 def command(
@@ -31,14 +41,25 @@ def command(
     threshold: Threshold = None,
     model: Models = None,
     assume: Assume = None,
+    mirrored: Mirrored = False,
+    notation: ToothNotation = "fdi",
+    explain: Explain = False,
+    dicom: Dicom = False,
 ) -> None:
     """Find caries in radiographs and mouth photos."""
     models = model or []
     results = cariesight.detect_all(
-        paths, out=out, models=models, threshold=threshold, assume=assume
+        paths,
+        out=out,
+        models=models,
+        threshold=threshold,
+        assume=assume,
+        mirrored=mirrored,
+        notation=notation,
+        explain=explain,
+        dicom=dicom,
     )
-    if show(results, as_json=as_json, out=out, models=models, threshold=threshold)["error"]:
-        raise typer.Exit(1)
+    show(results, as_json=as_json, out=out, notation=notation, models=models, threshold=threshold)
 
 
 def show(
@@ -46,42 +67,32 @@ def show(
     *,
     as_json: bool,
     out: Path | None,
+    notation: Notation,
     models: Iterable[str] = (),
     threshold: float | None = None,
-) -> Counter[str]:
-    """Print results as they come; return how many had each status."""
-    statuses: Counter[str] = Counter()
+) -> None:
+    """Print results as they come, and exit with status 1 if an image was unreadable."""
     analysed: dict[str | None, Result] = {}
-    # On a terminal the results themselves show the progress.
-    for result in results if sys.stdout.isatty() else counting(results, "Images"):
-        statuses[result.status] += 1
-        say(result.to_json() if as_json else _described(result))
-        if result.status == "analysed":
-            analysed[result.kind] = result
-        elif result.status == "error" and (as_json or not sys.stdout.isatty()):
-            note(f"{result.image}: {result.reason}")
+
+    def noted() -> Iterator[Result]:
+        for result in results:
+            if result.status == "analysed":
+                analysed[result.kind] = result
+            yield result
+
+    unreadable = say_results(
+        noted(),
+        as_json=as_json,
+        describe=partial(result_text, notation=notation),
+        outcome=lambda result: "unreadable" if result.status == "error" else result.status,
+        outcomes=("analysed", "rejected"),
+    )
     if not as_json:
-        if statuses.total() > 1:
-            say(
-                f"\n{statuses.total()} images: {statuses['analysed']} analysed, "
-                f"{statuses['rejected']} rejected, {statuses['error']} unreadable."
-            )
         _say_accuracy(analysed.values(), models, threshold)
     if out:
         note(f"Report: {out / 'report.html'}")
-    return statuses
-
-
-def _described(result: Result) -> str:
-    lines = [f"{result.image}: {result.summary}"]
-    for number, finding in enumerate(wording.in_reading_order(result.findings or ()), 1):
-        if not wording.is_context(finding.label):
-            x0, y0, x1, y1 = finding.box
-            x, y = (x0 + x1) / 2, (y0 + y1) / 2
-            where = f"{wording.place(finding, result)}, at x {x:.0f}, y {y:.0f}"
-            name = wording.class_name(finding.label, result.kind)
-            lines.append(f"  {number}. {name}, score {finding.score:.2f}. {where}.")
-    return "\n".join(lines)
+    if unreadable:
+        raise typer.Exit(1)
 
 
 def _say_accuracy(

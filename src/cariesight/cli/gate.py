@@ -1,14 +1,12 @@
 """`cariesight gate`."""
 
-import sys
-from collections import Counter
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 import cariesight
-from cariesight.cli.console import counting, note, say
+from cariesight.cli.console import say_results
 from cariesight.cli.detect import Models
 from cariesight.cli.options import AsJson
 from cariesight.core.gate import DEFAULT_LIMITS, GateLimits, GateResult
@@ -46,20 +44,17 @@ def command(
         min_sharpness=min_sharpness,
     )
     results = cariesight.gate_all(paths, out=out, models=model or [], limits=limits, margin=margin)
-    problems: Counter[str | None] = Counter()
-    for result in results if sys.stdout.isatty() else counting(results, "Photos"):
-        problems[result.problem] += 1
-        say(result.to_json() if as_json else _described(result))
-        if result.problem == "unreadable" and (as_json or not sys.stdout.isatty()):
-            note(f"{result.image}: {result.reason}")
-    total, accepted, unreadable = problems.total(), problems[None], problems["unreadable"]
-    if total > 1 and not as_json:
-        say(
-            f"\n{total} images: {accepted} accepted, {total - accepted - unreadable} refused, "
-            f"{unreadable} unreadable."
-        )
-    if unreadable:
+    outcomes = "accepted", "refused"
+    if say_results(
+        results, as_json=as_json, describe=_described, outcome=_outcome, outcomes=outcomes
+    ):
         raise typer.Exit(1)
+
+
+def _outcome(result: GateResult) -> str:
+    if result.problem == "unreadable":
+        return "unreadable"
+    return "accepted" if result.accepted else "refused"
 
 
 def _described(result: GateResult) -> str:

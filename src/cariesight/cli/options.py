@@ -5,6 +5,8 @@ from typing import Annotated
 
 import typer
 
+from cariesight.core.teeth import Notation
+
 _PANEL = "Reading labels"
 
 Images = Annotated[
@@ -43,5 +45,8 @@ ReadersFromClasses = Annotated[
         help="Each class is really a reader, who saw every image and marked caries.",
         rich_help_panel=_PANEL,
     ),
+]
+ToothNotation = Annotated[
+    Notation, typer.Option("--notation", help="How teeth are numbered. JSON is always FDI.")
 ]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON instead of text.")]

@@ -6,15 +6,18 @@ from collections.abc import Iterable, Sequence
 
 from cariesight.core.image import Kind
 
-_CONTEXT = re.compile(
-    r"(restoration|filling|crown|bridge|implant|root.canal|tooth|teeth|normal|healthy|sound)s?",
-    re.IGNORECASE,
-)
+_BARE_TOOTH = re.compile(r"(tooth|teeth|normal|healthy|sound)s?", re.IGNORECASE)
+_DENTAL_WORK = re.compile(r"(restoration|filling|crown|bridge|implant|root.canal)s?", re.IGNORECASE)
+
+
+def is_bare_tooth(label: str) -> bool:
+    """Whether a class is a whole-tooth model's word for a tooth on which it marks nothing."""
+    return _BARE_TOOTH.fullmatch(label) is not None
 
 
 def is_context(label: str) -> bool:
     """Whether a class is known to be no disease, such as a restoration. Any other may be one."""
-    return _CONTEXT.fullmatch(label) is not None
+    return is_bare_tooth(label) or _DENTAL_WORK.fullmatch(label) is not None
 
 
 def lesions_first(labels: Iterable[str]) -> list[str]:
@@ -31,7 +34,7 @@ def summarise(kind: Kind | None, labels: Sequence[str]) -> str:
     lesions = [label for label in labels if not is_context(label)]
     if kind == "photo":
         return _for_a_patient(lesions)
-    counts = Counter(labels)
+    counts = Counter(label for label in labels if not is_bare_tooth(label))
     marks = ", ".join(counted(counts[label], f"{label} mark") for label in lesions_first(counts))
     if lesions:
         return f"{marks}."

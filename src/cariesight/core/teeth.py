@@ -10,6 +10,8 @@ UPPER_ARCH = (*(f"1{place}" for place in "87654321"), *(f"2{place}" for place in
 LOWER_ARCH = (*(f"4{place}" for place in "87654321"), *(f"3{place}" for place in "12345678"))
 ARCHES = (UPPER_ARCH, LOWER_ARCH)
 NUMBERS = (*UPPER_ARCH, *LOWER_ARCH)
+ROUND = (*UPPER_ARCH, *LOWER_ARCH[::-1])
+"""The order of an examination, and of Universal numbers: over the upper arch and back below."""
 UNNUMBERED = "unnumbered"
 """The class of teeth in a mouth that the permanent numbers do not fit, such as a child's."""
 
@@ -26,13 +28,10 @@ TOOTH_NAMES = {
 }
 """By FDI number, primary teeth too: "36" is the "lower left first molar"."""
 
-# Universal numbers run along the upper arch from the patient's right, and back along the lower.
-_UNIVERSAL = {number: str(i) for i, number in enumerate((*UPPER_ARCH, *LOWER_ARCH[::-1]), 1)}
-
 
 def written(number: str, notation: Notation) -> str:
     """An FDI number in a notation. Universal has its usual #, since 11 to 32 exist in both."""
-    return f"#{_UNIVERSAL[number]}" if notation == "universal" and number in NUMBERS else number
+    return f"#{ROUND.index(number) + 1}" if notation == "universal" and number in ROUND else number
 
 
 def mirrored(name: str, *, across: bool, down: bool) -> str:

@@ -7,13 +7,16 @@ import PIL.Image
 from PIL import ImageDraw
 
 from cariesight.core import boxes
-from cariesight.core.boxes import Box, Floats, Size
+from cariesight.core.boxes import Bools, Box, Floats, Size
+from cariesight.core.findings import Outline
 from cariesight.core.warp import Warp
 from cariesight.reports.tags import Pen, place_tags, stamp
 
 OUTWARDS = np.array([-1.0, -1.0, 1.0, 1.0])
 """Added to a box, grows it by one on each side."""
 _BLACK = Pen("black")
+_NUMBER = Pen("#202020")
+_CROWN_SHARE = 0.4
 
 
 def shown_by(crop: Warp, view: PIL.Image.Image) -> PIL.Image.Image:
@@ -43,9 +46,36 @@ class Canvas:
         self._draw = ImageDraw.Draw(self.picture)
         self._text_size = max(12, round(max(width, height) / 70))
         self._stroke = max(2, round(max(width, height) / 450))
+        self._kept_clear = np.empty((0, 4))
 
-    def mark(self, marked: Floats, pens: Sequence[Pen], tags: Sequence[str]) -> None:
-        """Frame each box from outside, and tag it where that hides no box. The first is on top."""
+    def number(self, teeth: Floats, upper: Bools, texts: Sequence[str]) -> None:
+        """Write each text past the root of its tooth. Tags will keep off them, and off crowns."""
+        words = [stamp(text, self._text_size * 3 // 4, _NUMBER, framed=False) for text in texts]
+        extents = np.array([word.size for word in words], float).reshape(-1, 2)
+        x0, y0, x1, y1 = self._warp.boxes(teeth).T
+        rootwards, tips = np.where(upper, -1, 1), np.where(upper, y0, y1)
+        centres = np.c_[(x0 + x1) / 2, tips + rootwards * extents[:, 1] * 0.7]
+        for row in range(1, len(words)):
+            if (np.abs(centres[:row] - centres[row]) < extents[row] + 2).all(axis=1).any():
+                centres[row, 1] += rootwards[row] * extents[row, 1] * 1.5
+        places = boxes.around_within(centres, extents, (0, 0, *self.picture.size))
+        for word, (x, y, _, _) in zip(words, places.tolist(), strict=True):
+            self.picture.paste(word, (round(x), round(y)))
+        roots = (y1 - y0) * (1 - _CROWN_SHARE)
+        crowns = np.c_[x0, y0 + roots * upper, x1, y1 - roots * ~upper]
+        self._kept_clear = np.vstack([places, crowns])
+
+    def mark(
+        self,
+        marked: Floats,
+        pens: Sequence[Pen],
+        tags: Sequence[str],
+        outlines: Sequence[Outline] = (),
+    ) -> None:
+        """Frame each box from outside, and tag it where that hides no box. The first is on top.
+
+        An outline that is not empty is drawn in place of its box.
+        """
         whole = np.array([0.0, 0.0, *self.picture.size])
         moved = self._warp.boxes(marked)
         rows = np.flatnonzero(boxes.intersections(moved + OUTWARDS, whole)).tolist()
@@ -55,13 +85,20 @@ class Canvas:
         stamps = [stamp(tags[row], self._text_size, pens[row]) for row in tagged]
         extents = np.array([each.size for each in stamps], float).reshape(-1, 2)
         untagged = frames[[row for row in rows if not tags[row]]]
-        places = place_tags(frames[tagged], extents, self.picture.size, untagged)
+        places = place_tags(frames[tagged], extents, self.picture.size, untagged, self._kept_clear)
+        polygons = {row: list(map(self._warp.points, each)) for row, each in enumerate(outlines)}
         for row, place in zip(tagged, places, strict=True):
             start = boxes.centres(place)
             end = np.clip(start, frames[row, :2], frames[row, 2:])
+            if polygons.get(row):
+                corners = np.concatenate(polygons[row])
+                end = corners[np.hypot(*(corners - start).T).argmin()]
             self._draw.line([*start, *end], pens[row].colour, self._stroke // 2)
         for row in reversed(rows):
-            self._outline(frames[row], pens[row])
+            for polygon in polygons.get(row, ()):
+                self._trace(polygon, pens[row])
+            if not polygons.get(row):
+                self._frame(frames[row], pens[row])
         for each, place in zip(stamps, places, strict=True):
             self.picture.paste(each, (round(place[0]), round(place[1])))
 
@@ -72,15 +109,15 @@ class Canvas:
         self.picture.paste(words, ((self.picture.width - words.width) // 2, 0))
 
     def captioned(
-        self, caption: str, key: Sequence[tuple[str, Pen]] = (), *, sides: bool = False
+        self, caption: str, key: Sequence[tuple[str, Pen]] = (), *, sides: str = ""
     ) -> PIL.Image.Image:
         """The picture above a strip that holds the key's entries and the caption, wrapped.
 
-        `sides` puts R and L at the strip's ends, where they cannot cover a radiograph's own.
+        `sides`, RL or LR, go at the strip's ends, where they cannot cover a radiograph's own.
         """
         width, height = self.picture.size
         size, gap = self._text_size, self._text_size // 3
-        letters = [stamp(letter, 2 * size, _BLACK) for letter in ("RL" if sides else "")]
+        letters = [stamp(letter, 2 * size, _BLACK) for letter in sides]
         margin = max((letter.width + 2 * gap for letter in letters), default=gap)
         stamps = [stamp(text, size, pen) for text, pen in key]
         stamps += [stamp(word, size, _BLACK, framed=False) for word in caption.split()]
@@ -98,7 +135,20 @@ class Canvas:
             sheet.paste(each, place)
         return sheet
 
-    def _outline(self, frame: Floats, pen: Pen) -> None:
+    def _trace(self, polygon: Floats, pen: Pen) -> None:
+        """Thinner than a frame, since it lies on the edge that the reader wants to see."""
+        ring, stroke = np.vstack([polygon, polygon[:1]]), self._stroke // 2 + (not pen.dashed)
+        self._draw.line(ring.ravel().tolist(), pen.ink, stroke if pen.dashed else stroke + 2)
+        pieces = [ring.ravel().tolist()]
+        if pen.dashed:
+            along = np.r_[0, np.hypot(*np.diff(ring, axis=0).T).cumsum()]
+            ends = np.array(_dashes(0, along[-1], 2 * self._stroke))
+            points = np.stack([np.interp(ends, along, axis) for axis in ring.T], axis=-1)
+            pieces = points.reshape(-1, 4).tolist()
+        for piece in pieces:
+            self._draw.line(piece, pen.colour, stroke)
+
+    def _frame(self, frame: Floats, pen: Pen) -> None:
         x0, y0, x1, y1 = frame.tolist()
         if not pen.dashed:
             self._draw.rectangle((x0 - 1, y0 - 1, x1, y1), None, pen.ink, self._stroke + 2)

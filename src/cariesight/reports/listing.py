@@ -12,6 +12,7 @@ from urllib.parse import quote
 from cariesight.core.card import ModelCard
 from cariesight.core.files import replacing
 from cariesight.core.result import Result
+from cariesight.core.teeth import Notation
 from cariesight.reports import wording
 from cariesight.reports.pages import write_page
 from cariesight.reports.spreadsheet import write_csv
@@ -38,8 +39,9 @@ class _Row:
 class Listing:
     """Results in order, kept in a scratch database so that memory does not grow with them."""
 
-    def __init__(self, scratch: Path, cards: Sequence[ModelCard]) -> None:
+    def __init__(self, scratch: Path, cards: Sequence[ModelCard], notation: Notation) -> None:
         self._cards = cards
+        self._notation = notation
         self._used_cards: dict[str, ModelCard] = {}
         self._classes: set[str] = set()
         self._totals: Counter[str] = Counter()
@@ -85,7 +87,7 @@ class Listing:
 
     def write_findings(self, path: Path) -> None:
         header = ["image", "number", "label", "score", "tooth", "place", "x0", "y0", "x1", "y1"]
-        cells = (cells for row in self._all_rows() for cells in _finding_cells(row))
+        cells = (cells for row in self._all_rows() for cells in _finding_cells(row, self._notation))
         write_csv(path, [*header, "run"], cells)
 
     def write_index(self, path: Path, threshold: float | None) -> None:
@@ -106,7 +108,8 @@ class Listing:
 
     def _columns(self) -> list[str]:
         sought = (name for card in self._cards if card.role == "detector" for name in card.classes)
-        return wording.lesions_first([*sought, *self._classes])
+        labels = wording.lesions_first([*sought, *self._classes])
+        return [label for label in labels if not wording.is_bare_tooth(label)]
 
     def _stored(self, earlier: bool) -> Iterator[tuple[str, str, str]]:
         """This run's results as they were added, or those of earlier runs by name."""
@@ -133,8 +136,9 @@ def _summary_cells(row: _Row) -> list[object]:
     return [result.image, result.status, result.kind, *row.counts, *about, row.run, page]
 
 
-def _finding_cells(row: _Row) -> Iterator[list[object]]:
+def _finding_cells(row: _Row, notation: Notation) -> Iterator[list[object]]:
     result = row.result
     for number, each in enumerate(wording.in_reading_order(result.findings or ()), 1):
-        about = each.label, each.score, each.tooth, wording.place(each, result)
+        tooth = each.tooth and wording.written(each.tooth, notation)
+        about = each.label, each.score, tooth, wording.place(each, result, notation)
         yield [result.image, number, *about, *each.box, row.run]

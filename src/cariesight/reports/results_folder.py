@@ -5,6 +5,7 @@
     findings.csv     a row for each finding
     results.jsonl    a line for each image
     per-image/       NAME.jpg (the overlay), NAME.html (the report), NAME.json (the record)
+    dicom/           each image's DICOM objects, if they were asked for
 
 The first four list the latest run in input order, then the other images in the folder.
 """
@@ -16,25 +17,31 @@ import re
 import shutil
 import tempfile
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import replace
 from pathlib import Path
 from types import TracebackType
-from typing import Any, Self
+from typing import Any, Self, TypeAlias
 
 import cariesight
 from cariesight.core.card import ModelCard
 from cariesight.core.errors import UsageError
 from cariesight.core.files import write_atomically
 from cariesight.core.image import Image
-from cariesight.core.result import Result
+from cariesight.core.result import Finding, Result
+from cariesight.core.teeth import Notation
 from cariesight.imaging.discovery import RESULTS_MARKER
 from cariesight.reports.image_report import write_image_report
 from cariesight.reports.listing import Listing
 from cariesight.reports.wording import detector_of
+from cariesight.runtime.explaining import HeatMap
+
+DicomWriter: TypeAlias = Callable[[Path, Result, Image | None, Path], list[Path]]
+"""Writes the objects for a source file into a folder, and returns their paths."""
 
 _PER_IMAGE = "per-image"
+_DICOM = "dicom"
 _SCRATCH = ".listing-draft-"
 # What stands near the start of each folder-wide file, if it is ours.
 _SIGNATURES = {
@@ -61,12 +68,22 @@ class ResultsFolder:
     """
 
     def __init__(
-        self, out: Path, *, cards: Sequence[ModelCard], threshold: float | None, settings: str
+        self,
+        out: Path,
+        *,
+        cards: Sequence[ModelCard],
+        threshold: float | None,
+        settings: str,
+        notation: Notation = "fdi",
+        write_dicom: DicomWriter | None = None,
     ) -> None:
         self._out = out
         self._cards = cards
         self._threshold = threshold
-        whole = json.dumps([cariesight.__version__, threshold, settings])
+        self._notation = notation
+        self._write_dicom = write_dicom
+        self._subfolders = [_PER_IMAGE, _DICOM] if write_dicom else [_PER_IMAGE]
+        whole = json.dumps([cariesight.__version__, threshold, settings, notation])
         self._settings = hashlib.sha256(whole.encode()).hexdigest()[:16]
         self._stamps_before_reading: dict[Path, str | None] = {}
 
@@ -76,13 +93,14 @@ class ResultsFolder:
         # A search for images passes over a marked folder, so one with the user's files is not.
         if not any(self._out.iterdir()):
             (self._out / RESULTS_MARKER).touch()
-        (self._out / _PER_IMAGE).mkdir(exist_ok=True)
-        (self._out / _PER_IMAGE / RESULTS_MARKER).touch()
+        for name in self._subfolders:
+            (self._out / name).mkdir(exist_ok=True)
+            (self._out / name / RESULTS_MARKER).touch()
         for left_by_a_kill in self._out.glob(f"{_SCRATCH}*"):
             shutil.rmtree(left_by_a_kill, ignore_errors=True)
         with ExitStack() as stack:
             scratch = stack.enter_context(tempfile.TemporaryDirectory("", _SCRATCH, self._out))
-            listing = Listing(Path(scratch, "listing.sqlite"), self._cards)
+            listing = Listing(Path(scratch, "listing.sqlite"), self._cards, self._notation)
             self._listing = stack.enter_context(closing(listing))
             self._cleanup = stack.pop_all()
         return self
@@ -101,22 +119,42 @@ class ResultsFolder:
         """The stored result, if file, settings and outputs are as they were. Never an error."""
         stamp = self._stamp(path)
         result, source = self._stored(_stem(path))
-        if result is None or result.status == "error" or not stamp or source["stamp"] != stamp:
+        current = stamp and source.get("stamp") == stamp and self._has_dicom(source)
+        if result is None or result.status == "error" or not current:
             # A file that changes while it is analysed must not pass as finished next time.
             self._stamps_before_reading[path] = stamp
             return None
         return result if source["path"] == str(path) else replace(result, image=str(path))
 
-    def save(self, path: Path, result: Result, image: Image | None) -> None:
+    def save(
+        self,
+        path: Path,
+        result: Result,
+        image: Image | None,
+        heat_maps: Mapping[Finding, HeatMap] | None = None,
+    ) -> None:
         """Write the image's own files. Without its record, which comes last, they do not count."""
         stamp = self._stamps_before_reading.pop(path, self._stamp(path))
         record, page, overlay = self._files(_stem(path))
+        # Objects of an earlier result would contradict the new report.
+        for stale in self._stored(_stem(path))[1].get("dicom") or ():
+            stale.unlink(missing_ok=True)
         record.unlink(missing_ok=True)
-        card = detector_of(result, self._cards)
         write_image_report(
-            page, overlay, result, image, name=path.name, card=card, threshold=self._threshold
+            page,
+            overlay,
+            result,
+            image,
+            name=path.name,
+            cards=self._cards,
+            threshold=self._threshold,
+            notation=self._notation,
+            heat_maps=heat_maps or {},
         )
         source = {"path": str(path), "stamp": stamp, "classes": self._sought(result)}
+        if self._write_dicom:
+            objects = self._write_dicom(path, result, image, self._out / _DICOM)
+            source["dicom"] = [each.name for each in objects]
         write_atomically(record, json.dumps(result.to_dict() | {"source": source}) + "\n")
 
     def add(self, path: Path, result: Result) -> None:
@@ -124,13 +162,18 @@ class ResultsFolder:
         self._listing.add(_stem(path), result, self._sought(result), earlier=False)
 
     def _refuse_others_files(self) -> None:
-        for name in (*_SIGNATURES, _PER_IMAGE):
+        for name in (*_SIGNATURES, *self._subfolders):
             path = self._out / name
             if os.path.lexists(path) and not _is_ours(path):
                 raise UsageError(
                     f"{path} was not written by `cariesight detect`, or was changed since, and "
                     "would be overwritten. Move it, or give --out another folder."
                 )
+
+    def _has_dicom(self, source: dict[str, Any]) -> bool:
+        """Whether the objects are there, or are not wanted."""
+        objects = source["dicom"]
+        return not self._write_dicom or (objects is not None and all(map(Path.is_file, objects)))
 
     def _sought(self, result: Result) -> tuple[str, ...]:
         card = detector_of(result, self._cards)
@@ -154,11 +197,12 @@ class ResultsFolder:
         try:
             fields = json.loads(record.read_bytes())
             source = {key: fields["source"][key] for key in ("path", "stamp", "classes")}
-            del fields["source"]
+            names = fields.pop("source").get("dicom")
+            source["dicom"] = names and [self._out / _DICOM / Path(name).name for name in names]
             result = Result.from_dict(fields)
         except (OSError, ValueError, KeyError, TypeError):
             return None, {}
-        return (result, source) if all(map(Path.is_file, outputs)) else (None, {})
+        return result if all(map(Path.is_file, outputs)) else None, source
 
     def _write_listing(self) -> None:
         listing = self._listing
@@ -185,7 +229,7 @@ def _stem(path: Path) -> str:
 
 
 def _is_ours(path: Path) -> bool:
-    if path.name == _PER_IMAGE:
+    if path.name not in _SIGNATURES:
         return path.is_dir() and ((path / RESULTS_MARKER).exists() or not any(path.iterdir()))
     if not path.is_file():
         return False

@@ -49,22 +49,24 @@ def stamp(text: str, size: int, pen: Pen, *, framed: bool = True) -> PIL.Image.I
     return patch
 
 
-def place_tags(marked: Floats, extents: Floats, frame: Size, keep_clear: Floats) -> Floats:
+def place_tags(
+    marked: Floats, extents: Floats, frame: Size, untagged: Floats, keep_clear: Floats
+) -> Floats:
     """A box of each extent (N, 2) inside the frame, near its marked box (N, 4).
 
-    Tags cover no marked box, no other tag and nothing in `keep_clear` (M, 4); where that cannot
-    be, they cover as little as they can. Earlier boxes choose first.
+    Tags cover no box, be it marked, `untagged` or in `keep_clear`, and no other tag; where that
+    cannot be, they cover as little as they can. Earlier boxes choose first.
     """
-    taken = np.concatenate([keep_clear, marked])
+    taken = np.concatenate([untagged, marked])
     for box, extent in zip(marked, extents, strict=True):
         reach = (boxes.sides(box) + extent) / 2 + _RINGS * extent[1] * 0.8
         centres = (boxes.centres(box) + _DIRECTIONS * reach).reshape(-1, 2)
         places = boxes.around_within(centres, extent, (0, 0, *frame))
-        covered = boxes.intersections(places[:, None], taken).sum(axis=1)
+        covered = boxes.intersections(places[:, None], np.vstack([taken, keep_clear])).sum(axis=1)
         # A tag that nearly touches a second box would seem to belong to it.
         roomy = boxes.around(boxes.centres(places), extent + extent[1] * 0.6)
         neighbours = taken[(taken != box).any(axis=1)]
         crowded = boxes.intersections(roomy[:, None], neighbours).any(axis=1)
         best = np.lexsort((crowded, covered.round()))[0]
         taken = np.concatenate([taken, places[best, None]])
-    return taken[len(keep_clear) + len(marked) :]
+    return taken[len(untagged) + len(marked) :]

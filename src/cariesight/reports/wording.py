@@ -2,12 +2,16 @@
 
 from collections.abc import Iterable
 
-from cariesight.core.card import ClassAccuracy, ModelCard
+from cariesight.core.card import ClassAccuracy, ModelCard, Role
 from cariesight.core.estimate import Estimate
 from cariesight.core.result import Finding, Result
 from cariesight.core.summary import counted as counted
+from cariesight.core.summary import is_bare_tooth as is_bare_tooth
 from cariesight.core.summary import is_context as is_context
 from cariesight.core.summary import lesions_first as lesions_first
+from cariesight.core.teeth import ROUND, TOOTH_NAMES, Notation
+from cariesight.core.teeth import written as written
+from cariesight.reports.bearings import jaw_of, teeth_near
 
 KIND_NAMES = {
     "panoramic": "panoramic radiograph",
@@ -16,23 +20,53 @@ KIND_NAMES = {
 }
 UNMEASURED = "This model's accuracy has not been measured: how much it misses is unknown."
 SCORES = "A score ranks the model's marks. It is not the probability of disease."
+WHOLE_TEETH = "This model marks whole teeth, and does not show where in a tooth a lesion is."
+HEAT_MAPS = (
+    "Each heat map is brightest where covering the image lowered the mark's score most: it shows "
+    "what the model relied on, not how far a lesion extends or whether the mark is right."
+)
 
-_QUADRANTS = ("upper right", "upper left", "lower left", "lower right")
-_FRONT_TEETH = ("central incisor", "lateral incisor", "canine")
-_MOLARS = ("first molar", "second molar", "third molar")
-_PERMANENT = (*_FRONT_TEETH, "first premolar", "second premolar", *_MOLARS)
-_PRIMARY = tuple(f"primary {name}" for name in (*_FRONT_TEETH, *_MOLARS[:2]))
-_TOOTH_NAMES = {
-    f"{quadrant}{position}": f"{side} {name}"
-    for first, names in ((1, _PERMANENT), (5, _PRIMARY))
-    for quadrant, side in enumerate(_QUADRANTS, first)
-    for position, name in enumerate(names, 1)
-}
+_TURN: dict[str | None, int] = {number: turn for turn, number in enumerate(ROUND)}
 
 
 def in_reading_order(findings: Iterable[Finding]) -> list[Finding]:
-    """Lesions first, then by class and falling score. Every output numbers findings so, from 1."""
-    return sorted(findings, key=lambda each: (is_context(each.label), each.label, -each.score))
+    """Lesions first, then by class, tooth and falling score. Every output numbers them so."""
+
+    def rank(each: Finding) -> tuple[bool, bool, str, int, float]:
+        label = each.label
+        return is_bare_tooth(label), is_context(label), label, _turn(each), -each.score
+
+    return sorted(findings, key=rank)
+
+
+def numbered(result: Result) -> list[tuple[int, Finding]]:
+    """The marks with their numbers. A tooth that is only outlined is no mark."""
+    findings = enumerate(in_reading_order(result.findings or ()), 1)
+    return [(number, each) for number, each in findings if not is_bare_tooth(each.label)]
+
+
+def by_tooth(result: Result) -> dict[str, list[tuple[int, Finding]]]:
+    """The numbered marks of each tooth that has any, in the order of an examination."""
+    teeth: dict[str, list[tuple[int, Finding]]] = {}
+    for number, finding in sorted(numbered(result), key=lambda mark: _turn(mark[1])):
+        if finding.tooth is not None:
+            teeth.setdefault(finding.tooth, []).append((number, finding))
+    return teeth
+
+
+def advice(result: Result) -> str:
+    """What an analysed image's marks, and their absence, do not mean."""
+    if result.kind != "photo":
+        return (
+            "Marks are places for a dentist to examine, not diagnoses. A tooth without a mark may "
+            "still have caries."
+        )
+    alike = "Stains, fillings and shadows can look like tooth decay (caries). "
+    return (
+        f"This is not a diagnosis. {alike if numbered(result) else ''}A photo cannot show decay "
+        "between or inside teeth, so a tooth without a mark may still have it. If you have pain "
+        "or swelling, see a dentist soon."
+    )
 
 
 def class_name(label: str, kind: str | None) -> str:
@@ -40,11 +74,11 @@ def class_name(label: str, kind: str | None) -> str:
     return "possible tooth decay" if kind == "photo" and label.lower() == "caries" else label
 
 
-def place(finding: Finding, result: Result) -> str:
-    """Where a finding is: its tooth, or the patient's side, or the part of the picture."""
+def place(finding: Finding, result: Result, notation: Notation = "fdi") -> str:
+    """Where a finding is: its tooth, or the patient's side and jaw, or the part of the picture."""
     if finding.tooth is not None:
-        name = _TOOTH_NAMES.get(finding.tooth)
-        return f"Tooth {finding.tooth}, {name}" if name else f"Tooth {finding.tooth}"
+        tooth, name = f"Tooth {written(finding.tooth, notation)}", TOOTH_NAMES.get(finding.tooth)
+        return f"{tooth}, {name}" if name else tooth
     if result.width is None or result.height is None:
         return "Place unknown"
     x0, y0, x1, y1 = finding.box
@@ -54,20 +88,29 @@ def place(finding: Finding, result: Result) -> str:
         across = (" left", "", " right")[_third(x / result.width)]
         return f"{down}{across} of the picture"
     # Missing teeth move the middle of the region, and cropping that of the picture, so a side is
-    # named only when it is clear of both. The jaw is never named: the bite is a curve.
+    # named only when it is clear of both.
     left, _, right, _ = result.region or (0, 0, result.width, 0)
     middles, doubt = ((left + right) / 2, result.width / 2), (right - left) * 0.06
-    if x < min(middles) - doubt:
-        return "Patient's right"
-    if x > max(middles) + doubt:
-        return "Patient's left"
-    return "Middle of the picture" if abs(middles[0] - middles[1]) > doubt else "Near the midline"
+    if min(middles) - doubt <= x <= max(middles) + doubt:
+        apart = abs(middles[0] - middles[1]) > doubt
+        side = "Middle of the picture" if apart else "Near the midline"
+    else:
+        side = "Patient's right" if (x < middles[0]) != result.mirrored else "Patient's left"
+    if not result.teeth:
+        return side
+    jaw = jaw_of(finding.box, result.teeth)
+    near = " and ".join(written(each, notation) for each in teeth_near(finding.box, result.teeth))
+    return ", ".join(filter(None, [side, jaw and f"{jaw} jaw", near and f"close to {near}"]))
+
+
+def card_of(role: Role, result: Result, cards: Iterable[ModelCard]) -> ModelCard | None:
+    """The card of the model that had this role in a result."""
+    used = (card for card in cards if card.id in result.models and card.kind == result.kind)
+    return next((card for card in used if card.role == role), None)
 
 
 def detector_of(result: Result, cards: Iterable[ModelCard]) -> ModelCard | None:
-    """The card of the model that looked for this result's findings."""
-    used = (card for card in cards if card.id in result.models and card.kind == result.kind)
-    return next((card for card in used if card.role == "detector"), None)
+    return card_of("detector", result, cards)
 
 
 def accuracy(card: ModelCard) -> list[str]:
@@ -75,7 +118,8 @@ def accuracy(card: ModelCard) -> list[str]:
     if not card.measurements:
         return []
     measured = card.measurements[0]
-    figures = [_figures(name, measured.classes[name]) for name in lesions_first(measured.classes)]
+    names = [name for name in lesions_first(measured.classes) if not is_bare_tooth(name)]
+    figures = [_figures(name, measured.classes[name]) for name in names]
     others = (
         "Photos from another camera or in other light"
         if card.kind == "photo"
@@ -137,6 +181,10 @@ def _range(estimate: Estimate, style: str) -> str:
     if estimate.low is None or estimate.high is None:
         return ""
     return f" (range {estimate.low:{style}} to {estimate.high:{style}})"
+
+
+def _turn(finding: Finding) -> int:
+    return _TURN.get(finding.tooth, len(ROUND))
 
 
 def _third(share: float) -> int:
