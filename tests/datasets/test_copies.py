@@ -5,7 +5,7 @@ import pytest
 from PIL import Image, ImageDraw, ImageEnhance, ImageOps
 
 from cariesight.core.case import Case
-from cariesight.datasets.copies import find_copies
+from cariesight.datasets.copies import find_copies, searching_once
 from cariesight.datasets.drawn.bitewing import draw_bitewing
 
 
@@ -79,6 +79,16 @@ def test_blank_broken_and_missing_images_are_listed_and_not_joined(tmp_path):
     copies = find_copies([*cases, Case("absent.png", {})])
     assert (copies.groups, copies.blank, copies.missing) == ([], [0, 1], [3])
     assert list(copies.unreadable) == [2]
+
+
+def test_a_search_is_remembered_only_within_its_block(tmp_path):
+    cases = saved(tmp_path, [phantom(0), phantom(1), phantom(0)])
+    with searching_once():
+        assert find_copies(cases[:2]).groups == []
+        assert find_copies(cases).groups == [[0, 2]]
+        phantom(2).save(cases[2].path)
+        assert find_copies(cases[::2]).groups == [[0, 1]]
+    assert find_copies(cases[::2]).groups == []
 
 
 def test_roboflow_names_tie_augmentations_unless_every_file_had_that_name():

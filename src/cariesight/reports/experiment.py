@@ -81,11 +81,13 @@ def differences_table(
     rows: list[list[Cell]] = []
     bold, doubts = set(), []
     for (arm, label), row in differences.items():
-        bold |= {(len(rows), 2 + n) for n, metric in enumerate(shown) if excludes_zero(row[metric])}
+        unclear = []
+        for column, metric in enumerate(shown, 2):
+            if excludes_zero(row[metric]):
+                bold.add((len(rows), column))
+            elif row[metric].low is not None:
+                unclear.append(headings[metric])
         rows.append([arm, label, *(row[metric] for metric in shown)])
-        unclear = [
-            headings[m] for m in shown if row[m].low is not None and not excludes_zero(row[m])
-        ]
         if unclear:
             doubts.append(f"{arm} ({label}: {', '.join(unclear)})")
     if doubts:

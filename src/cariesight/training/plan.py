@@ -113,7 +113,11 @@ class Plan(BaseModel):
 
     def _recipe(self, source: str, own: Mapping[str, Any], home: Path) -> Recipe:
         recipe = load_recipe(source if source in built_in_names() else str(home / source))
-        return recipe.changed({**self.settings, **own})
+        settings = {**self.settings, **own}
+        for key in ("start_from", "region_recipe"):
+            if isinstance(value := settings.get(key), str) and os.path.exists(home / value):
+                settings[key] = str(home / value)
+        return recipe.changed(settings)
 
 
 def beside(name_or_file: str, home: Path) -> str:

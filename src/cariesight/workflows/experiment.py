@@ -11,6 +11,7 @@ from cariesight.labels.joining import concatenate
 from cariesight.reports.experiment import write_experiment
 from cariesight.training.data import readable
 from cariesight.training.plan import Arm, Plan, are_regions, beside, chosen, gate_kind, load_plan
+from cariesight.training.processes import Team
 from cariesight.workflows.experiment_runs import Run, existing_locators, train_arms
 from cariesight.workflows.experiment_scores import Experiment as Experiment
 from cariesight.workflows.experiment_scores import as_detectors, as_gates, as_regions, summary
@@ -30,6 +31,8 @@ def experiment(
     With `arms`, only those are trained and no table is made, so that several processes can share
     one `out`.
     """
+    if Team.here().size > 1:
+        raise UsageError("An experiment does not run under torchrun. Divide it with --arm instead.")
     file, out = Path(file), Path(out)
     plan = load_plan(file)
     every = plan.arms(file.parent)

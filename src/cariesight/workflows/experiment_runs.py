@@ -90,7 +90,8 @@ def train_arms(
         # The panoramic paper gives its regions on the training images too.
         targets = {name: given[name] for name in (["train", *sets] if arm.recipe.hull else sets)}
         folder = out / arm.folder / f"fold-{number}"
-        trial = run_trial(arm.recipe, data, targets, folder, command, show_progress)
+        siblings = sorted(out.glob(f"*/{folder.name}"))
+        trial = run_trial(arm.recipe, data, targets, folder, siblings, command, show_progress)
         done.trials.append(trial)
         for name, target in targets.items():
             run = Run.read(
