@@ -69,9 +69,5 @@ def mouth(absent=(), unnumbered=(), mirrored=False):
 
 def numberer():
     classes = (*NUMBERS, UNNUMBERED)
-    (measured,) = card().measurements
-    perfect = MEASURED.model_copy(update={"truths": 29, "sensitivity": Estimate(1.0)})
-    figures = {"11": MEASURED, "21": perfect, UNNUMBERED: MEASURED}
     changes = {"name": "counter", "role": "numberer", "boxes": "tooth"}
-    measurements = (measured.model_copy(update={"classes": figures}),)
-    return card(classes).model_copy(update=changes | {"measurements": measurements})
+    return card(classes).model_copy(update=changes | {"measurements": card(["teeth"]).measurements})

@@ -53,6 +53,15 @@ def test_lesions_and_restorations_differ_without_colour():
     assert (pens["restoration"].dashed, pens["restoration"].ink) == (True, "white")
 
 
+def test_a_tag_in_a_row_of_boxes_is_nearest_its_own():
+    marked = np.array([(x, 100, x + 50, 130) for x in (100, 155, 210, 265)], float)
+    crowns, none = np.array([[90.0, 80, 330, 150]]), np.empty((0, 4))
+    tags = place_tags(marked, np.full((4, 2), (60.0, 24)), (450, 240), none, crowns)
+    apart = np.abs(boxes.centres(tags)[:, None, 0] - boxes.centres(marked)[:, 0])
+    assert apart.argmin(axis=1).tolist() == [0, 1, 2, 3]
+    assert not boxes.intersections(tags, crowns).any()
+
+
 @given(st.lists(st.tuples(st.integers(0, 400), st.integers(0, 200)), min_size=1, max_size=12))
 def test_tags_stay_in_the_frame_and_cover_nothing(corners):
     marked = np.array([(x, y, x + 50, y + 40) for x, y in corners], float)

@@ -120,7 +120,7 @@ def test_the_chart_lists_and_table_use_the_notation():
         "#17: not seen",
         "Marks by tooth Tooth #2, upper right second molar caries 1",
         "Marks without a tooth number Patient's left",
-        "right number to 63% of the 100 labelled teeth",
+        "right number to 48% of the 71 labelled teeth",
     ]
     assert re.search(".*".join(expected), words())
     assert not re.search("missing|healthy", words())

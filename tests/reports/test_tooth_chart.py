@@ -8,7 +8,7 @@ from cariesight.core.result import Finding
 from cariesight.core.teeth import NUMBERS, written
 from cariesight.reports import tooth_chart, wording
 from cariesight.reports.image_report import draw_overlay
-from cariesight.reports.model_card import accuracy_table, card_summary
+from cariesight.reports.model_card import card_summary
 from cariesight.reports.result_text import result_text
 from cariesight.reports.tags import Pen, stamp
 from tests.reports.examples import analysed, card, mouth, numberer
@@ -121,12 +121,8 @@ def test_an_outline_is_drawn_in_place_of_its_box():
     assert drawn.getpixel((4 * 240 + 2, 4 * 135)) == (90, 90, 90)
 
 
-def test_a_numberers_classes_are_pooled():
-    assert "0.3 for every tooth" in card_summary(numberer())
-    ((_, _, name, _, sensitivity, false),) = accuracy_table(numberer()).rows
-    assert name == "all 2 numbers"
-    assert sensitivity.value == pytest.approx((71 * 0.48 + 29) / 100)
-    assert false.value == pytest.approx(2 * 0.92)
+def test_a_numberer_has_one_threshold():
+    assert "Thresholds: 0.3 for every tooth (validation)" in card_summary(numberer())
 
 
 def test_a_card_names_its_stage_and_members():

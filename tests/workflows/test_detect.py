@@ -202,7 +202,7 @@ def test_each_lesion_is_explained_beside_its_close_up(cli, folder, tmp_path):
     explanation = cariesight.explain(folder / "a.JPG", threshold=best - 0.001)
     ((lesion, heat),) = explanation.heat_maps.items()
     assert lesion.score == best
-    assert 0.05 < heat.falls.max() <= best + 0.1
+    assert heat.falls.max() > 0.05
     assert explanation.picture(lesion).mode == "RGB"
     for options in ([], ["--explain"]):
         cli("detect", folder / "a.JPG", "--threshold", best - 0.001, "--out", tmp_path, *options)

@@ -47,9 +47,10 @@ class Canvas:
         self._text_size = max(12, round(max(width, height) / 70))
         self._stroke = max(2, round(max(width, height) / 450))
         self._kept_clear = np.empty((0, 4))
+        self._words: list[tuple[PIL.Image.Image, Floats]] = []
 
     def number(self, teeth: Floats, upper: Bools, texts: Sequence[str]) -> None:
-        """Write each text past the root of its tooth. Tags will keep off them, and off crowns."""
+        """Have `mark` write each text past its tooth's root, and keep tags off it and the crown."""
         words = [stamp(text, self._text_size * 3 // 4, _NUMBER, framed=False) for text in texts]
         extents = np.array([word.size for word in words], float).reshape(-1, 2)
         x0, y0, x1, y1 = self._warp.boxes(teeth).T
@@ -59,8 +60,7 @@ class Canvas:
             if (np.abs(centres[:row] - centres[row]) < extents[row] + 2).all(axis=1).any():
                 centres[row, 1] += rootwards[row] * extents[row, 1] * 1.5
         places = boxes.around_within(centres, extents, (0, 0, *self.picture.size))
-        for word, (x, y, _, _) in zip(words, places.tolist(), strict=True):
-            self.picture.paste(word, (round(x), round(y)))
+        self._words = list(zip(words, places, strict=True))
         roots = (y1 - y0) * (1 - _CROWN_SHARE)
         crowns = np.c_[x0, y0 + roots * upper, x1, y1 - roots * ~upper]
         self._kept_clear = np.vstack([places, crowns])
@@ -99,7 +99,7 @@ class Canvas:
                 self._trace(polygon, pens[row])
             if not polygons.get(row):
                 self._frame(frames[row], pens[row])
-        for each, place in zip(stamps, places, strict=True):
+        for each, place in [*self._words, *zip(stamps, places, strict=True)]:
             self.picture.paste(each, (round(place[0]), round(place[1])))
 
     def banner(self, text: str, pen: Pen) -> None:

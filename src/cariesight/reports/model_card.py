@@ -2,9 +2,7 @@
 
 from statistics import fmean
 
-from cariesight.core.card import ClassAccuracy, Measurement, ModelCard
-from cariesight.core.estimate import Estimate
-from cariesight.core.teeth import NUMBERS
+from cariesight.core.card import ModelCard
 from cariesight.reports import wording
 from cariesight.reports.tables import Cell, Table
 
@@ -34,9 +32,9 @@ def makeup(card: ModelCard) -> list[str]:
 
 
 def numbering_accuracy(card: ModelCard) -> str:
-    """A numberer's first measurement, in one sentence."""
+    """A numberer's first measurement, which takes all teeth as one class, in a sentence."""
     measured = card.measurements[0] if card.measurements else None
-    teeth = next(iter(_classes(card, measured).values()), None) if measured else None
+    teeth = next(iter(measured.classes.values()), None) if measured else None
     if measured is None or teeth is None or teeth.sensitivity.value is None:
         return f"Tooth numbers: the accuracy of {card.id} has not been measured."
     images = wording.counted(measured.images, f"{measured.split} image")
@@ -58,7 +56,7 @@ def accuracy_table(card: ModelCard) -> Table:
             one.false_positives_per_image,
         ]
         for measured in card.measurements
-        for name, one in _classes(card, measured).items()
+        for name, one in measured.classes.items()
     ]
     units = " or ".join(sorted({measured.unit for measured in card.measurements}))
     return Table(
@@ -74,22 +72,3 @@ def _thresholds(card: ModelCard) -> str:
     if card.role == "numberer":  # It has one cut-off for a tooth, whatever its number.
         return f"{fmean(card.thresholds.values()):g} for every tooth"
     return ", ".join(f"{name} {value:g}" for name, value in card.thresholds.items())
-
-
-def _classes(card: ModelCard, measured: Measurement) -> dict[str, ClassAccuracy]:
-    """A numberer's many classes are pooled into one, which has no intervals."""
-    teeth = [one for name, one in measured.classes.items() if name in NUMBERS]
-    if card.role != "numberer" or not teeth:
-        return measured.classes
-    truths = sum(one.truths for one in teeth)
-    found = sum(one.truths * (one.sensitivity.value or 0) for one in teeth)
-    false = sum(one.false_positives_per_image.value or 0 for one in teeth)
-    aps = [one.ap.value for one in teeth if one.ap.value is not None]
-    pooled = ClassAccuracy(
-        truths=truths,
-        ap=Estimate(fmean(aps) if aps else None),
-        sensitivity=Estimate(found / truths if truths else None),
-        precision=Estimate(None),
-        false_positives_per_image=Estimate(false),
-    )
-    return {f"all {len(teeth)} numbers": pooled}

@@ -73,7 +73,7 @@ def _tag(number: int, finding: Finding, notation: Notation | None) -> str:
     if notation is None:
         return str(number)
     if finding.tooth is None:
-        return f"{number} (?)"
+        return f"mark {number}"
     tooth = written(finding.tooth, notation)
     return tooth if wording.is_context(finding.label) else f"{number} ({tooth})"
 

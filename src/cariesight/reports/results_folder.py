@@ -151,7 +151,11 @@ class ResultsFolder:
             notation=self._notation,
             heat_maps=heat_maps or {},
         )
-        source = {"path": str(path), "stamp": stamp, "classes": self._sought(result)}
+        source: dict[str, object] = {
+            "path": str(path),
+            "stamp": stamp,
+            "classes": self._sought(result),
+        }
         if self._write_dicom:
             objects = self._write_dicom(path, result, image, self._out / _DICOM)
             source["dicom"] = [each.name for each in objects]

@@ -58,15 +58,18 @@ def place_tags(
     cannot be, they cover as little as they can. Earlier boxes choose first.
     """
     taken = np.concatenate([untagged, marked])
-    for box, extent in zip(marked, extents, strict=True):
+    for row, (box, extent) in enumerate(zip(marked, extents, strict=True)):
         reach = (boxes.sides(box) + extent) / 2 + _RINGS * extent[1] * 0.8
         centres = (boxes.centres(box) + _DIRECTIONS * reach).reshape(-1, 2)
         places = boxes.around_within(centres, extent, (0, 0, *frame))
         covered = boxes.intersections(places[:, None], np.vstack([taken, keep_clear])).sum(axis=1)
-        # A tag that nearly touches a second box would seem to belong to it.
-        roomy = boxes.around(boxes.centres(places), extent + extent[1] * 0.6)
+        # A tag that is nearer a second box, or nearly touches one, would seem to belong to it.
+        centres = boxes.centres(places)[:, None]
+        gaps = np.square(centres - boxes.centres(marked)).sum(axis=2)
+        astray = gaps[:, row] > gaps.min(axis=1)
+        roomy = boxes.around(centres, extent + extent[1] * 0.6)
         neighbours = taken[(taken != box).any(axis=1)]
-        crowded = boxes.intersections(roomy[:, None], neighbours).any(axis=1)
-        best = np.lexsort((crowded, covered.round()))[0]
+        crowded = boxes.intersections(roomy, neighbours).any(axis=1)
+        best = np.lexsort((crowded, astray, covered.round()))[0]
         taken = np.concatenate([taken, places[best, None]])
     return taken[len(untagged) + len(marked) :]

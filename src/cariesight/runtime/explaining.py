@@ -73,12 +73,12 @@ class _Probe:
     def around(self, window: Floats) -> "_Probe":
         """The smallest crop that gives the whole input's score, since each cover costs a run."""
         multiple, whole = self.model.card.preparation.multiple, self.score(self.planes)
-        size, context = self.planes.shape[:0:-1], _CONTEXT
-        while context < max(size):
+        (_, height, width), context = self.planes.shape, _CONTEXT
+        while context < max(width, height):
             # On whole cells, so that the network's grid falls on the same pixels.
             low = np.floor((window[:2] - context) / multiple) * multiple
             high = np.ceil((window[2:] + context) / multiple) * multiple
-            x0, y0, x1, y1 = map(int, boxes.clip(np.r_[low, high], (0, 0, *size)))
+            x0, y0, x1, y1 = map(int, boxes.clip(np.r_[low, high], (0, 0, width, height)))
             planes = self.planes[:, y0:y1, x0:x1].copy()
             crop = _Probe(self.model, self.label, planes, self.box, (x0, y0))
             if planes.size and abs(crop.score(planes) - whole) <= _FAITHFUL * whole:
@@ -107,4 +107,4 @@ class _Probe:
             np.clip(1.5 - y[:, None] - x, 0, 1, dtype=np.float32) for y in down for x in across
         )
         scores = [self.score(self.planes + cover * to_plain) for cover in covers]
-        return self.score(self.planes) - np.reshape(scores, (_STEPS, _STEPS))
+        return np.subtract(self.score(self.planes), scores).reshape(_STEPS, _STEPS)

@@ -11,7 +11,7 @@ from cariesight.core.result import Result
 from cariesight.core.teeth import NOTATION_NAMES, Notation
 from cariesight.imaging.reading import ImageSource, PathLike
 from cariesight.workflows.batches import Batch, Paths, name_of, pipeline_for_one, writable_folder
-from cariesight.workflows.extras import require_serve_extra
+from cariesight.workflows.extras import require_dicom_extra
 
 
 def detect(
@@ -59,7 +59,7 @@ def detect_all(
     if out is None and (explain or dicom):
         raise UsageError(f"--{'dicom' if dicom else 'explain'} needs --out, a folder to write to.")
     if dicom:
-        require_serve_extra()
+        require_dicom_extra()
     batch = Batch(paths, models)
     if out is None:
         return batch.map(lambda path: batch.pipeline.run(path, str(path), request)[0])
