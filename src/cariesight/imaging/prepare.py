@@ -2,16 +2,16 @@
 
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
-import PIL.Image
 from numpy.typing import NDArray
 
 from cariesight.core import boxes
 from cariesight.core.boxes import Box, Floats
 from cariesight.core.card import Preparation
-from cariesight.core.image import Image
+from cariesight.core.image import Image, Pixels
 from cariesight.core.warp import Warp
-from cariesight.imaging.clahe import equalised
+from cariesight.imaging.resampling import resampled
 
 Planes = NDArray[np.float32]
 """(channels, rows, columns)."""
@@ -51,16 +51,23 @@ def view_of(image: Image, scene: Scene, preparation: Preparation) -> Warp:
 
 def prepare(image: Image, view: Warp, channels: int, clahe: float | None = None) -> Planes:
     """Crop, resize and standardise, so that neither bit depth nor exposure matters."""
-    picture = PIL.Image.fromarray(image.pixels)
-    window = image.in_pixels(view.window)
-    # Pillow's quick first reduction does not take 16-bit pictures.
-    gap = 2.0 if image.pixels.dtype == np.uint8 else None
-    picture = picture.resize(view.target, PIL.Image.Resampling.BILINEAR, window, gap)
+    pixels = resampled(image.pixels, image.in_pixels(view.window), view.target)
     if channels == 1 and not image.is_grey:
-        picture = picture.convert("L")
-    planes = np.atleast_3d(np.asarray(picture)).transpose(2, 0, 1).astype(np.float32, order="C")
+        pixels = cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)
     if clahe:
-        planes = equalised(planes, clahe)
+        pixels = _equalised(pixels, clahe)
+    planes = np.atleast_3d(pixels).transpose(2, 0, 1).astype(np.float32, order="C")
     planes -= planes.mean()
     planes /= max(float(np.sqrt(np.square(planes).mean())), 1e-3)
     return planes if len(planes) == channels else planes.repeat(channels, axis=0)
+
+
+def _equalised(pixels: Pixels, clip_limit: float) -> Pixels:
+    """CLAHE on the lightness, first stretched to 8 bits so that the depth does not matter."""
+    equalise = cv2.createCLAHE(clip_limit).apply
+    levels = cv2.normalize(pixels, np.empty(0), 0, 255, cv2.NORM_MINMAX, cv2.CV_8U)
+    if levels.ndim == 2:
+        return equalise(levels)
+    colours = cv2.cvtColor(levels, cv2.COLOR_RGB2YCrCb)
+    colours[..., 0] = equalise(colours[..., 0])
+    return cv2.cvtColor(colours, cv2.COLOR_YCrCb2RGB)

@@ -1,9 +1,11 @@
 """Putting each finding on its tooth."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from cariesight.core import boxes
-from cariesight.core.boxes import Floats
+from cariesight.core.boxes import Box, Floats
 from cariesight.core.findings import Findings, Outline
 from cariesight.core.request import Request
 from cariesight.core.result import Finding, Polygon, Tooth
@@ -22,7 +24,9 @@ def by_tooth(
         None if name == UNNUMBERED else mirrored(name, across=request.mirrored, down=False)
         for name in teeth.names
     ]
-    holders = [None if tooth is None else numbers[tooth] for tooth in holding(found.boxes, teeth)]
+    holders = [
+        None if tooth is None else numbers[tooth] for tooth in holding(found.boxes, teeth.boxes)
+    ]
     outlines = map(_polygons, found.outlines or ((),) * len(found))
     findings = map(
         Finding, found.names, _scores(found), map(boxes.rounded, found.boxes), holders, outlines
@@ -32,7 +36,13 @@ def by_tooth(
     )
 
 
-def holding(marks: Floats, teeth: Findings) -> list[int | None]:
+def tooth_at(box: Box, teeth: Sequence[Tooth]) -> str | None:
+    """The number of the tooth that clearly holds a box, as in `by_tooth`."""
+    (holder,) = holding(np.array([box]), np.array([tooth.box for tooth in teeth]))
+    return None if holder is None else teeth[holder].number
+
+
+def holding(marks: Floats, teeth: Floats) -> list[int | None]:
     """For each mark, the tooth that clearly holds its middle. One on a contact point has none."""
     if not len(teeth):
         return [None] * len(marks)
@@ -45,20 +55,15 @@ def holding(marks: Floats, teeth: Findings) -> list[int | None]:
     ]
 
 
-def _crown_columns(teeth: Findings) -> Floats:
+def _crown_columns(teeth: Floats) -> Floats:
     """Boxes no wider than the crowns.
 
     Roots lean away from the midline, so a box's mesial side touches its crown, while its distal
     side reaches under the next tooth. It is cut back to that tooth's mesial side.
     """
-    left, top, right, bottom = teeth.boxes.T
+    left, top, right, bottom = teeth.T
     middle, width = (left + right) / 2, right - left
-    is_on_left = np.array(
-        [
-            x < middle.mean() if name == UNNUMBERED else name[0] in "14"
-            for name, x in zip(teeth.names, middle, strict=True)
-        ]
-    )
+    is_on_left = middle < middle.mean()
     level = (top + bottom) / 2
     in_arch = (top[:, None] < level) & (level < bottom[:, None])
     next_right = np.where(in_arch & (middle > middle[:, None]), left, np.inf).min(axis=1)
