@@ -15,7 +15,7 @@ from cariesight.core.errors import CariesightError, UsageError
 
 # Each is a module of this package with a function, or a group of commands, named `command`.
 _PANELS = {
-    "Find caries": ("detect", "gate", "serve", "demo", "models"),
+    "Find caries": ("detect", "gate", "serve", "node", "demo", "models"),
     "Prepare labels": ("audit", "convert", "fuse", "split", "simulate"),
     "Train and compare": ("train", "recipes", "evaluate", "study", "experiment"),
 }

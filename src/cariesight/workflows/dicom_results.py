@@ -1,4 +1,4 @@
-"""A result as DICOM objects in its image's study. Call `require_serve_extra` before importing."""
+"""A result as DICOM objects in its image's study. Call `require_dicom_extra` before importing."""
 
 import io
 import logging

@@ -54,12 +54,17 @@ GREYS = {
     "no window": {},
     "window": {"WindowCenter": 1500, "WindowWidth": 2000},
     "window for other values": {"WindowCenter": 40000, "WindowWidth": 100},
-    "sigmoid": {"WindowCenter": 1500, "WindowWidth": 2000, "VOILUTFunction": "SIGMOID"},
+    "sigmoid table": {"WindowCenter": 1500, "WindowWidth": 2000, "VOILUTFunction": "SIGMOID"},
     "table": {"VOILUTSequence": KINDS["intraoral"]["VOILUTSequence"]},
     "rescaled": {"RescaleSlope": -2, "RescaleIntercept": 9000, "RescaleType": "US"},
     "signed": {"pixels": samples().astype(np.int16) - 2000},
     "inverted": KINDS["computed"],
     "inverted table": KINDS["computed"] | {"VOILUTSequence": KINDS["intraoral"]["VOILUTSequence"]},
+    "padded table": {
+        "pixels": np.pad(samples().astype(np.int16), ((0, 0), (3, 3)), constant_values=-32000),
+        "PixelPaddingValue": -32000,
+        "PhotometricInterpretation": "MONOCHROME1",
+    },
     "inverse shape": {"PresentationLUTShape": "INVERSE"},
     "8 bits": KINDS["scanned"],
 } | {name: {"PatientOrientation": name} for name in ORIENTATIONS[1:]}
@@ -156,9 +161,7 @@ def test_dcmtk_shows_the_presentation_state_as_the_reader_sees_the_image(tmp_pat
     pixels = read_image(source).pixels
     expected = pixels / np.iinfo(pixels.dtype).max * 255
     assert np.abs(np.asarray(PIL.Image.open(shown)) - expected).max() < 2
-    assert ("VOILUTSequence" in state.SoftcopyVOILUTSequence[0]) == (
-        look in ("sigmoid", "table", "inverted table")
-    )
+    assert ("VOILUTSequence" in state.SoftcopyVOILUTSequence[0]) == ("table" in look)
 
 
 def test_the_displayed_area_starts_at_the_pixel_that_is_turned_to_the_top_left(tmp_path):
@@ -184,6 +187,7 @@ def test_the_displayed_area_starts_at_the_pixel_that_is_turned_to_the_top_left(t
 def test_the_patient_is_copied_byte_for_byte(tmp_path, declared, name):
     odd = {"PatientSex": "U", "PatientBirthDate": "1.2.1980"}
     source = source_of(SpecificCharacterSet=declared, PatientName=name, **odd)
+    source.add_new("PixelSpacing", "LO", ["0,1", "0,1"])
     objects = results_for(source, tmp_path)
     assert len(objects) == 3
     for each in objects.values():

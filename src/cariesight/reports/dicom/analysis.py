@@ -24,7 +24,9 @@ _REFERENCES = ("StudyInstanceUID", "SeriesInstanceUID", "SOPClassUID", "SOPInsta
 
 
 def identity_of(source: Dataset) -> str:
-    """A digest of the image's patient and place in the archive."""
+    """A digest of the image's patient and place in the archive, if results can refer to it."""
+    if not source.get("Rows") or not source.get("Columns"):
+        raise InputError("it holds no image")
     if missing := [keyword for keyword in _REFERENCES if not source.get(keyword)]:
         raise InputError(f"it has no {missing[0]}, which a result must refer to; export it again")
     values = [str(source.get(keyword, "")) for keyword in ("PatientID", *_REFERENCES)]

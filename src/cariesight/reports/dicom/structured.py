@@ -17,6 +17,7 @@ from cariesight.reports.dicom.envelope import enveloped, item
 
 _CONTAINS = sr.RelationshipTypeValues.CONTAINS
 _MODIFIES = sr.RelationshipTypeValues.HAS_CONCEPT_MOD
+_SELECTED_FROM = sr.RelationshipTypeValues.SELECTED_FROM
 _EVALUATIONS = Code("C0034375", "UMLS", "Qualitative Evaluations")
 _PURPOSE = Code("130400", "DCM", "Geometric purpose of region")
 # Not "Certainty of Finding", a percentage that would be read as the probability of disease.
@@ -73,7 +74,7 @@ def _groups(analysis: Analysis, number: int, finding: Finding) -> Iterator[sr.Co
         region = sr.ScoordContentItem(
             codes.DCM.ImageRegion, "POLYLINE", line, relationship_type=_CONTAINS
         )
-        region.ContentSequence = [_image(analysis, sr.RelationshipTypeValues.SELECTED_FROM)]
+        region.ContentSequence = sr.ContentSequence([_image(analysis, _SELECTED_FROM)])
         tooth = TOOTH_CODES.get(finding.tooth or "")
         content = [
             *sr.TrackingIdentifier(analysis.uid(f"finding {number}"), name),
@@ -129,5 +130,5 @@ def _container(
     container = sr.ContainerContentItem(
         name, is_content_continuous=False, template_id=template, relationship_type=relationship
     )
-    container.ContentSequence = list(content)
+    container.ContentSequence = sr.ContentSequence(list(content))
     return container
