@@ -33,6 +33,8 @@ def test_the_card_tells_how_it_was_made_and_names_no_folder(bundle, study):
     assert "validation images" in card.thresholds_from
     assert {measured.split for measured in card.measurements} == {"validation"}
     assert card.command.startswith("cariesight train default --data labels.json")
+    assert card.exclusive == ("enamel", "dentine")
+    assert set(card.calibration) == set(card.classes)
     assert "Synthetic" in card.credits[0]
     assert study.name not in card.model_dump_json()
 
@@ -62,6 +64,38 @@ def test_an_interrupted_run_ends_as_if_it_had_not_been(bundle, labels, tiny, tmp
     torch.testing.assert_close(dict(pieced.groups), dict(whole.groups))
     assert pieced.progress.best_score == whole.progress.best_score
     assert resumed.card.thresholds == bundle.card.thresholds
+
+
+def test_plateaus_and_early_stopping_resume_too(labels, tiny, tmp_path, monkeypatch):
+    settings = {key: value for key, value in tiny.items() if key != "validations"}
+    settings |= {"steps": None, "epochs": 9, "batch": 10, "optimizer": "sgd"}
+    settings |= {"schedule": "plateau", "plateau_patience": 1, "patience": 2, "least_gain": 0.9}
+    rates = {}
+
+    def stepped(self, progress, done, figures):
+        seen = progress.step in rates
+        rates[progress.step] = figures["learning_rate"]
+        if progress.step == 5 and not seen:
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(Monitor, "stepped", stepped)
+    with pytest.raises(KeyboardInterrupt):
+        cariesight.train("default", labels, tmp_path, settings=settings)
+    cariesight.train("default", labels, tmp_path, settings=settings)
+    assert list(rates.values())[1:] == pytest.approx([1e-3] * 3 + [1e-4] * 2)
+    assert "momentum_buffer" in checkpoint_of(tmp_path).groups["optimizer/0"]
+
+
+def test_a_checkpoint_from_before_a_key_existed_resumes(bundle, labels, tiny, tmp_path):
+    checkpoint = checkpoint_of(bundle.folder)
+    for key in ("optimizer", "region", "masks"):
+        del checkpoint.identity[key]
+    checkpoint.identity["validations"] = 8
+    checkpoint.write(tmp_path / "checkpoint.safetensors")
+    with pytest.raises(UsageError, match="other optimizer"):
+        cariesight.train("default", labels, tmp_path, settings=tiny | {"optimizer": "sgd"})
+    cariesight.train("default", labels, tmp_path, settings=tiny | {"steps": 9})
+    assert checkpoint_of(tmp_path).progress.step == 9
 
 
 def test_a_budget_cut_short_still_exports_trained_weights(labels, tiny, tmp_path, monkeypatch):

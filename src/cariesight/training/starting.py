@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import onnx
 import torch
@@ -48,34 +49,44 @@ def _take_over(network: Network, classes: Sequence[str], recipe: Recipe, earlier
             f"`{card.command}`: give that recipe and its settings."
         )
     places = {class_key(name): place for place, name in enumerate(card.classes)}
-    sources = [places.get(class_key(name)) for name in classes]
-    # The tensors that grow with one more class are the class layers, whatever the design.
-    with torch.device("meta"):
-        other = len(card.classes) - 1 if len(card.classes) > 1 else 2
-        varied = build_network(design, other, pretrained=False).state_dict()
-    own = network.state_dict()
+    # One class of another name is most likely the same thing.
+    alone = len(classes) == len(card.classes) == 1
+    sources = [0] if alone else [places.get(class_key(name)) for name in classes]
+    layers, own = {} if alone else _class_layers(design), network.state_dict()
     for name, old in known.state_dict().items():
-        if name not in own:
-            continue
-        if name in varied and varied[name].shape != old.shape:
-            _copy_class_rows(own[name], old, varied[name].shape, sources, len(card.classes))
-        elif own[name].shape == old.shape:
+        if name in layers and name in own:
+            layers[name].copy(own[name], old, sources)
+        elif name in own and own[name].shape == old.shape:
             own[name].copy_(old)
     fresh = [name for name, source in zip(classes, sources, strict=True) if source is None]
     log.info("Starting from %s. New classes: %s.", card.id, ", ".join(fresh) or "none")
 
 
-def _copy_class_rows(
-    new: Tensor, old: Tensor, varied: torch.Size, sources: Sequence[int | None], known: int
-) -> None:
-    """A class layer has, for each anchor, its other outputs and then one for each class."""
-    axis = next(i for i, side in enumerate(old.shape) if side != varied[i])
-    anchors = abs(old.shape[axis] - varied[axis])
-    others = old.shape[axis] // anchors - known
-    if new.shape[axis] != anchors * (others + len(sources)):
-        return
-    new, old = (tensor.movedim(axis, 0).unflatten(0, (anchors, -1)) for tensor in (new, old))
-    new[:, :others] = old[:, :others]
-    for place, source in enumerate(sources):
-        if source is not None:
-            new[:, others + place] = old[:, others + source]
+@dataclass(frozen=True, slots=True)
+class _ClassLayer:
+    """A tensor that has, for each anchor, some other outputs and then one for each class."""
+
+    axis: int
+    anchors: int
+    others: int
+
+    def copy(self, new: Tensor, old: Tensor, sources: Sequence[int | None]) -> None:
+        new, old = (t.movedim(self.axis, 0).unflatten(0, (self.anchors, -1)) for t in (new, old))
+        new[:, : self.others] = old[:, : self.others]
+        new, old = new[:, self.others :], old[:, self.others :]
+        # A design may leave out the class outputs where there is only one class.
+        for place, source in enumerate(sources[: new.shape[1]]):
+            if source is not None and old.shape[1]:
+                new[:, place] = old[:, source]
+
+
+def _class_layers(design: Recipe) -> dict[str, _ClassLayer]:
+    """They are the tensors that grow with one more class, whatever the design."""
+    with torch.device("meta"):
+        two, three = (build_network(design, n, pretrained=False).state_dict() for n in (2, 3))
+    return {
+        name: _ClassLayer(axis, more - side, side // (more - side) - 2)
+        for name, tensor in two.items()
+        for axis, (side, more) in enumerate(zip(tensor.shape, three[name].shape, strict=True))
+        if more > side
+    }
