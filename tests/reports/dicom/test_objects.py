@@ -215,6 +215,10 @@ def test_no_finding_says_only_that_none_was_marked(tmp_path):
     assert "does not rule out" in notice.TextObjectSequence[0].UnformattedTextValue
 
 
+def test_a_tooth_that_is_only_outlined_is_not_reported_as_normal(tmp_path):
+    assert not groups_of(results_for(source_of(), tmp_path, label="normal")["report"])
+
+
 def test_uids_are_new_and_change_only_with_the_image_or_result(tmp_path):
     def uids(source, **finding):
         objects = results_for(source, tmp_path, **finding).values()

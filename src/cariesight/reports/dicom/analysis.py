@@ -13,11 +13,10 @@ from cariesight.core.boxes import Box, Floats
 from cariesight.core.card import ModelCard
 from cariesight.core.errors import InputError
 from cariesight.core.image import Image
-from cariesight.core.result import Finding, Polygon, Result
+from cariesight.core.result import Polygon, Result
 from cariesight.core.teeth import Notation
 from cariesight.core.warp import Warp
 from cariesight.imaging.dicom.files import orientation_of
-from cariesight.reports import wording
 
 NOT_A_DEVICE = "Research software, not a medical device."
 _REFERENCES = ("StudyInstanceUID", "SeriesInstanceUID", "SOPClassUID", "SOPInstanceUID")
@@ -48,10 +47,6 @@ class Analysis:
     """The detector's."""
     threshold: float | None = None
     notation: Notation = "fdi"
-
-    @cached_property
-    def findings(self) -> list[Finding]:
-        return wording.in_reading_order(self.result.findings or ())
 
     @cached_property
     def to_stored(self) -> Warp:

@@ -69,7 +69,7 @@ def presentation_state(analysis: Analysis) -> Dataset:
 
 
 def _marks(analysis: Analysis) -> Iterator[Dataset]:
-    for number, finding in enumerate(analysis.findings, 1):
+    for number, finding in wording.numbered(analysis.result):
         lines = [analysis.frame(finding.box), *map(analysis.line, finding.outline or ())]
         is_context = wording.is_context(finding.label)
         tooth = f", tooth {written(finding.tooth, analysis.notation)}" if finding.tooth else ""

@@ -59,7 +59,7 @@ def _content(analysis: Analysis) -> Iterator[sr.ContentItem]:
     yield sr.CodeContentItem(codes.DCM.ProcedureReported, codes.SCT.ImagingProcedure, _MODIFIES)
     entry = _image(analysis, _CONTAINS)
     yield _container(codes.DCM.ImageLibrary, [_container(codes.DCM.ImageLibraryGroup, [entry])])
-    numbered = enumerate(analysis.findings, 1)
+    numbered = wording.numbered(analysis.result)
     if groups := [group for pair in numbered for group in _groups(analysis, *pair)]:
         yield _container(codes.DCM.ImagingMeasurements, groups)
     yield _container(_EVALUATIONS, _evaluations(analysis))
@@ -98,7 +98,7 @@ def _evaluations(analysis: Analysis) -> Iterator[sr.ContentItem]:
     yield from _algorithm(analysis)
     yield sr.CodeContentItem(codes.DCM.SummaryOfDetections, _STATUSES[result.status], _CONTAINS)
     yield sr.TextContentItem(codes.DCM.Summary, one_line(result.summary), _CONTAINS)
-    comments = [wording.SCORES] if result.findings else []
+    comments = [wording.advice(result), wording.SCORES] if result.findings else []
     if card and result.findings is not None:
         comments += wording.cautions(card, threshold=analysis.threshold, assumed=result.assumed)
         comments += wording.accuracy(card)
