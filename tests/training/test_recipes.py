@@ -8,6 +8,7 @@ from cariesight.core.case import Case
 from cariesight.core.errors import UsageError
 from cariesight.core.findings import Findings
 from cariesight.imaging.prepare import Scene
+from cariesight.training.networks import parameters_of
 from cariesight.training.recipe import Recipe, built_in_names, load_recipe
 from cariesight.training.survey import Example, settle
 
@@ -50,6 +51,28 @@ def test_recipes_lists_names_and_sizes(cli):
     sizes = {row["name"]: row["parameters"] for row in rows}
     for card in map(json.loads, cli("models", "--json").out.splitlines()):
         assert sizes[card["name"]] == card["parameters"]
+
+
+@pytest.mark.parametrize(
+    ("name", "millions"),
+    [
+        ("region-proi", 3.43),
+        ("cascade-r50", 75.42),
+        ("cascade-x50", 75.12),
+        ("cascade-r101", 94.41),
+        ("cascade-x101", 94.27),
+        ("cascade-r101-proi-aux", 97.84),
+    ],
+)
+def test_sizes_are_the_panoramic_papers(name, millions):
+    assert parameters_of(load_recipe(name), 1) == pytest.approx(millions * 1e6, rel=0.025)
+
+
+def test_either_way_of_cropping_adds_the_region_model_once():
+    recipe = load_recipe("cascade-r101-proi-aux")
+    parts = sum(parameters_of(load_recipe(name), 1) for name in ("cascade-r101", "region-proi"))
+    assert parameters_of(recipe, 1) == parts
+    assert parameters_of(recipe.changed({"crop_features": True}), 1) == parts
 
 
 def example(side, left=900.0, kind="panoramic"):

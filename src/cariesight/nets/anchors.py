@@ -6,6 +6,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
+from cariesight.nets.anchor_layout import centres_and_sides, corners
 from cariesight.nets.contract import Batch
 
 _LARGEST_GROWTH = math.log(1000 / 16)
@@ -13,19 +14,14 @@ _LARGEST_GROWTH = math.log(1000 / 16)
 
 def encode(boxes: Tensor, anchors: Tensor) -> Tensor:
     """(..., 4): the centre's shift in anchor sides, then the logarithm of each side's growth."""
-    (centres, sides), (origins, units) = _centred(boxes), _centred(anchors)
+    (centres, sides), (origins, units) = centres_and_sides(boxes), centres_and_sides(anchors)
     return torch.cat([(centres - origins) / units, (sides / units).log()], dim=-1)
 
 
 def decode(deltas: Tensor, anchors: Tensor) -> Tensor:
-    origins, units = _centred(anchors)
-    centres = origins + deltas[..., :2] * units
-    half = deltas[..., 2:].clamp(max=_LARGEST_GROWTH).exp() * units / 2
-    return torch.cat([centres - half, centres + half], dim=-1)
-
-
-def _centred(boxes: Tensor) -> tuple[Tensor, Tensor]:
-    return (boxes[..., :2] + boxes[..., 2:]) / 2, boxes[..., 2:] - boxes[..., :2]
+    origins, units = centres_and_sides(anchors)
+    sides = deltas[..., 2:].clamp(max=_LARGEST_GROWTH).exp() * units
+    return corners(origins + deltas[..., :2] * units, sides)
 
 
 def rows_at(rows: Tensor, indices: Tensor) -> Tensor:
@@ -52,9 +48,12 @@ class Matches(NamedTuple):
     """Each is (B, N). A box that is neither positive nor negative teaches nothing."""
 
     objects: Tensor
-    """The index of the object that the box overlaps most."""
+    """The index of the object that the box answers for."""
     positive: Tensor
     negative: Tensor
+
+    def among(self, real: Tensor) -> "Matches":
+        return Matches(self.objects, self.positive & real, self.negative & real)
 
 
 def match(
@@ -68,7 +67,9 @@ def match(
     best, objects = ious.max(1)
     taken = best >= positive
     if rescue:
-        taken |= (ious - ious.amax(2, keepdim=True).clamp(min=1e-6)).amax(1) >= 0
+        shortfall, neediest = (ious.amax(2, keepdim=True).clamp(min=1e-6) - ious).min(1)
+        objects = objects.where(taken | (shortfall > 0), neediest)
+        taken |= shortfall == 0
     return Matches(objects, taken & ~batch.ignored.gather(1, objects), ~taken & (best < negative))
 
 

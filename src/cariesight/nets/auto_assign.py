@@ -116,9 +116,11 @@ def _candidates(found: Locations, batch: Batch) -> Tensor:
 
 
 def _tower(width: int) -> nn.Sequential:
+    # 32 groups at the paper's width. With under 8 channels each, a CPU is far slower in bfloat16.
+    groups = math.gcd(width, min(32, max(width // 8, 1)))
     tower = nn.Sequential()
     for _ in range(4):
         convolution = nn.Conv2d(width, width, 3, padding=1)
         start_small(convolution, 0.01)
-        tower.extend([convolution, nn.GroupNorm(math.gcd(32, width), width), nn.ReLU(inplace=True)])
+        tower.extend([convolution, nn.GroupNorm(groups, width), nn.ReLU(inplace=True)])
     return tower

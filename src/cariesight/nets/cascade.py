@@ -11,15 +11,9 @@ from cariesight.nets.anchors import Matches, decode, encode, match, rows_at, sam
 from cariesight.nets.contract import Batch, Candidates, OutlinedCandidates
 from cariesight.nets.heads import Head
 from cariesight.nets.normalisers import pooled
-from cariesight.nets.proposals import (
-    ProposalHead,
-    clip,
-    extent_of,
-    image_indices,
-    propose,
-    suppress,
-)
+from cariesight.nets.proposals import ProposalHead, propose
 from cariesight.nets.roi_heads import BOX_CELLS, MASK_CELLS, BoxHead, MaskHead, RegionReader
+from cariesight.nets.selection import clip, extent_of, image_indices, suppress
 
 STAGES = ((0.5, 10, 1.0), (0.6, 20, 0.5), (0.7, 30, 0.25))
 """Each stage's positive IoU, the gain on its box shifts, and the weight of its losses."""
@@ -38,7 +32,7 @@ class Stage(nn.Module):
         self.register_buffer("gains", gain * torch.tensor([1, 1, 0.5, 0.5]), persistent=False)
 
     def forward(self, read: RegionReader, boxes: Tensor) -> tuple[Tensor, Tensor]:
-        """Logits (B, K, classes + 1) and deltas (B, K, 4) for (B, K, 4) boxes."""
+        """Logits (B, K, 1 + classes) and deltas (B, K, 4) for (B, K, 4) boxes."""
         logits, gained = self.box(_read_all(read, boxes, BOX_CELLS))
         return logits.reshape(*boxes.shape[:2], -1), gained.reshape(boxes.shape) / self.gains
 
@@ -49,8 +43,8 @@ class Stage(nn.Module):
         logits, deltas = self(read, boxes)
         objects, positive, negative = matches
         sampled = positive | negative
-        labels = batch.labels.gather(1, objects).where(positive, logits.shape[-1] - 1)
-        entropy = functional.cross_entropy(logits[sampled], labels[sampled], reduction="sum")
+        answers = (batch.labels.gather(1, objects) + 1).where(positive, 0)
+        entropy = functional.cross_entropy(logits[sampled], answers[sampled], reduction="sum")
         targets = encode(rows_at(batch.boxes, objects)[positive], boxes[positive])
         distance = functional.smooth_l1_loss(
             deltas[positive] * self.gains, targets * self.gains, reduction="sum"
@@ -94,7 +88,7 @@ class Cascade(Head):
             logits, deltas = stage(read, boxes)
             boxes = clip(decode(deltas, boxes), extent)
             opinions.append(logits)
-        scores = torch.stack(opinions).mean(0).softmax(-1)[..., :-1]
+        scores = torch.stack(opinions).mean(0).softmax(-1)[..., 1:]
         best, labels = scores.max(-1)
         kept, real = suppress(boxes, best, labels, _NMS_IOU, _MOST_CANDIDATES)
         shown = real[..., None].float()
@@ -117,8 +111,7 @@ class Cascade(Head):
             # The true boxes join each stage, so that it has positives from the first step.
             boxes = torch.cat([batch.boxes, boxes], dim=1)
             real = torch.cat([batch.labels >= 0, real], dim=1)
-            objects, positive, negative = match(boxes, batch, stage.iou, stage.iou, rescue=False)
-            matches = Matches(objects, positive & real, negative & real)
+            matches = match(boxes, batch, stage.iou, stage.iou, rescue=False).among(real)
             chosen, matches = sample(matches, self.samples, _POSITIVE_SHARE)
             terms, refined = stage.losses(read, rows_at(boxes, chosen), matches, batch)
             losses |= {f"{name}_{number}": term for name, term in terms.items()}

@@ -11,7 +11,7 @@ from cariesight.nets.anchors import rows_at
 from cariesight.nets.contract import Batch, Candidates, Network, OutlinedCandidates
 from cariesight.nets.dense import Dense
 from cariesight.nets.heads import grid_points
-from cariesight.nets.proposals import extent_of
+from cariesight.nets.selection import extent_of
 
 # Interpolating to this many times the size, then averaging, stands in for ONNX's want of a filter.
 _OVERSAMPLING = 3

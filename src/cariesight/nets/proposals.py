@@ -8,16 +8,18 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torchvision import ops
 
+from cariesight.nets.anchor_layout import lay_out, per_anchor
 from cariesight.nets.anchors import decode, encode, match, rows_at, sample
 from cariesight.nets.contract import Batch, Candidates
-from cariesight.nets.heads import Head, grid_points
+from cariesight.nets.heads import Head
+from cariesight.nets.losses import paired_iou
 from cariesight.nets.normalisers import pooled
+from cariesight.nets.selection import DROPPED, clip, suppress
 
 _RATIOS = (0.5, 1, 2)
-_POSITIVE_IOU, _NEGATIVE_IOU, _NMS_IOU = 0.7, 0.3, 0.7
+_NMS_IOU = 0.7
 _SAMPLES, _POSITIVE_SHARE = 256, 0.5
 _BETA = 1 / 9
-_DROPPED = -1e9
 
 
 class Level(NamedTuple):
@@ -32,13 +34,13 @@ class Level(NamedTuple):
 class ProposalHead(Head):
     """One convolution, then a score and a box for three anchors of `scale` strides in each cell."""
 
+    positive_iou, negative_iou = 0.7, 0.3
     shapes: Tensor
 
     def __init__(self, width: int, strides: Sequence[int], scale: float) -> None:
         super().__init__()
         self.strides = strides
-        halves = [(scale / ratio**0.5 / 2, scale * ratio**0.5 / 2) for ratio in _RATIOS]
-        shapes = torch.tensor([(-x, -y, x, y) for x, y in halves])
+        shapes = scale * torch.tensor([[(ratio**-0.5, ratio**0.5) for ratio in _RATIOS]])
         self.register_buffer("shapes", shapes, persistent=False)
         self.mix = nn.Conv2d(width, width, 3, padding=1)
         self.answer = nn.Conv2d(width, 5 * len(_RATIOS), 1)
@@ -53,17 +55,20 @@ class ProposalHead(Head):
         return self.losses_of(self.predict(pyramid), batch)
 
     def predict(self, pyramid: list[Tensor]) -> list[Level]:
+        """A cell of nothing but zeros has been cropped away, so its anchors are dropped."""
         levels = []
         for features, stride in zip(pyramid, self.strides, strict=True):
-            raw = self.answer(self.mix(features).relu()).float()
-            raw = raw.permute(0, 2, 3, 1).reshape(features.shape[0], -1, 5)
-            anchors = grid_points(features, stride).repeat(1, 2)[:, None] + self.shapes * stride
-            levels.append(Level(anchors.reshape(-1, 4), raw[..., 0], raw[..., 1:]))
+            raw = per_anchor([self.answer(self.mix(features).relu())], 5)
+            absent = features.detach().abs().amax(1).flatten(1)[..., None] == 0
+            logits = raw[..., 0].masked_fill(absent.repeat(1, 1, len(_RATIOS)).flatten(1), DROPPED)
+            anchors = lay_out([features], [stride], self.shapes * stride).boxes()
+            levels.append(Level(anchors, logits, raw[..., 1:]))
         return levels
 
     def losses_of(self, levels: list[Level], batch: Batch) -> dict[str, Tensor]:
         anchors, logits, deltas = _joined(levels)
-        matches = match(anchors, batch, _POSITIVE_IOU, _NEGATIVE_IOU, rescue=True)
+        matches = match(anchors, batch, self.positive_iou, self.negative_iou, rescue=True)
+        matches = matches.among(logits > DROPPED)
         chosen, (objects, positive, negative) = sample(matches, _SAMPLES, _POSITIVE_SHARE)
         sampled = positive | negative
         entropy = functional.binary_cross_entropy_with_logits(
@@ -84,7 +89,7 @@ class ProposalHead(Head):
 
 IouLoss = Callable[[Tensor, Tensor], Tensor]
 IOU_LOSSES: dict[str, IouLoss] = {
-    "iou": lambda boxes, truth: 1 - ops.box_iou(boxes, truth).diagonal(),
+    "iou": lambda boxes, truth: 1 - paired_iou(boxes, truth),
     "giou": ops.generalized_box_iou_loss,
     "diou": ops.distance_box_iou_loss,
     "ciou": ops.complete_box_iou_loss,
@@ -130,37 +135,6 @@ def propose(levels: list[Level], extent: Tensor, count: int) -> tuple[Tensor, Te
     boxes, logits, groups = (torch.cat(part, dim=1) for part in zip(*parts, strict=True))
     kept, real = suppress(boxes, logits, groups, _NMS_IOU, count)
     return rows_at(boxes, kept) * real[..., None].float(), real
-
-
-def suppress(
-    boxes: Tensor, scores: Tensor, groups: Tensor, iou: float, most: int
-) -> tuple[Tensor, Tensor]:
-    """Suppression within each image's groups: (B, K) indices, best first, and which are real.
-
-    Empty boxes are dropped. No loop runs over the images, so a traced graph takes any batch.
-    """
-    filled = (boxes[..., 2] > boxes[..., 0]) & (boxes[..., 3] > boxes[..., 1])
-    flat = scores.masked_fill(~filled, _DROPPED).reshape(-1)
-    apart = groups * groups.shape[0] + image_indices(groups)
-    kept = ops.batched_nms(boxes.reshape(-1, 4), flat, apart.reshape(-1), iou)
-    left = torch.full_like(flat, _DROPPED).scatter(0, kept, flat[kept])
-    ranked, order = left.reshape(scores.shape).sort(dim=1, descending=True)
-    return order[:, :most], ranked[:, :most] > _DROPPED
-
-
-def image_indices(rows: Tensor) -> Tensor:
-    """(B, N): the image that each entry of a (B, N) tensor belongs to."""
-    return torch.arange(rows.shape[0], device=rows.device)[:, None].expand_as(rows)
-
-
-def clip(boxes: Tensor, extent: Tensor) -> Tensor:
-    """Into a picture whose width and height are `extent`."""
-    return torch.minimum(boxes.clamp(min=0), extent.repeat(2))
-
-
-def extent_of(features: Tensor, stride: int) -> Tensor:
-    """The input's width and height, as a tensor, which a traced graph works out anew."""
-    return grid_points(features, stride)[-1] + stride / 2
 
 
 def start_small(layer: nn.Conv2d | nn.Linear, deviation: float, bias: float = 0) -> None:

@@ -37,7 +37,7 @@ class RegionReader:
 
 
 class BoxHead(nn.Module):
-    """Two hidden layers, then class logits with the background last, and one box for all."""
+    """Two hidden layers, then class logits with the background first, and one box for all."""
 
     def __init__(self, width: int, hidden: int, classes: int) -> None:
         super().__init__()

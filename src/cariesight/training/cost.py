@@ -1,5 +1,6 @@
 """What a trained model costs to run."""
 
+import math
 import statistics
 import time
 from collections.abc import Sequence
@@ -8,9 +9,9 @@ from dataclasses import dataclass
 import torch
 from torch.utils.flop_counter import FlopCounterMode
 
-from cariesight.imaging.prepare import view_of
+from cariesight.core.boxes import Size
 from cariesight.runtime.model import Model
-from cariesight.training.networks import build_network
+from cariesight.training.networks import build_network, parameters_of, region_recipe_of
 from cariesight.training.recipe import Recipe
 from cariesight.training.survey import Example, open_case
 
@@ -27,19 +28,27 @@ class Cost:
 
 
 def measure_cost(model: Model, recipe: Recipe, examples: Sequence[Example]) -> Cost:
-    card = model.card
+    """Of the model together with its own region model, if it has one."""
+    stages = [(model, recipe), *([(model.stage, region_recipe_of(recipe))] if model.stage else [])]
     seconds, sizes = [], []
     for example in examples[:_IMAGES_TIMED]:
         image = open_case(example.case)
-        sizes.append(view_of(image, example.scene, card.preparation).target)
+        sizes.append([stage.view(image, example.scene)[0].target for stage, _ in stages])
         started = time.perf_counter()
         model.find(image, example.scene)
         seconds.append(time.perf_counter() - started)
-    width, height = sorted(sizes, key=lambda size: size[0] * size[1])[len(sizes) // 2]
-    channels = card.preparation.channels
-    network = build_network(
-        recipe.changed({"channels": channels}), len(card.classes), pretrained=False
-    )
+    median = sorted(sizes, key=lambda own: math.prod(own[0]))[len(sizes) // 2]
+    flops = sum(_flops(*stage, size) for stage, size in zip(stages, median, strict=True))
+    parameters = parameters_of(_as_trained(model, recipe), len(model.card.classes))
+    return Cost(parameters, flops / 1e9, statistics.median(seconds) * 1e3)
+
+
+def _flops(model: Model, recipe: Recipe, size: Size) -> int:
+    network = build_network(_as_trained(model, recipe), len(model.card.classes), pretrained=False)
     with FlopCounterMode(display=False) as counter, torch.no_grad():
-        network.eval()(torch.zeros(1, channels, height, width))
-    return Cost(card.parameters, counter.get_total_flops() / 1e9, statistics.median(seconds) * 1e3)
+        network.eval()(torch.zeros(1, model.card.preparation.channels, *size[::-1]))
+    return counter.get_total_flops()
+
+
+def _as_trained(model: Model, recipe: Recipe) -> Recipe:
+    return recipe.changed({"channels": model.card.preparation.channels})

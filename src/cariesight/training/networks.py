@@ -16,6 +16,8 @@ from cariesight.runtime.bundle import Bundle
 from cariesight.training.export import load_weights, shipped
 from cariesight.training.one_stage import ONE_STAGE
 from cariesight.training.recipe import Recipe, load_recipe
+from cariesight.training.region import given_region, region_phase
+from cariesight.training.resuming import RECIPE
 from cariesight.training.two_stage import TWO_STAGE, level_strides
 
 
@@ -30,17 +32,21 @@ def build_network(
     strides = level_strides(recipe, widths)
     if recipe.auxiliary_head:
         network.auxiliary = AutoAssign(widths, strides, classes)
-    if not recipe.crop_features:
-        return network
-    own = _region_recipe(recipe)
-    sizing = region.card.preparation if region else own
-    if not (sizing.square and sizing.span):
-        raise UsageError("crop_features needs a region_recipe with a span and square = true.")
+    if recipe.crop_features:
+        return FeatureCrop(network, strides, *_held_region(region_recipe_of(recipe), region))
+    return network
+
+
+def _held_region(recipe: Recipe, trained: Bundle | None) -> tuple[Network, int, int]:
+    """The region network, with the side and the channels of its input."""
+    sizing = trained.card.preparation if trained else recipe
+    if not (sizing.square and sizing.span) or (trained and len(trained.card.classes) > 1):
+        raise UsageError("crop_features needs a region model with one class and a square span.")
     channels = sizing.channels or 1
-    locator = build_network(own.changed({"channels": channels}), 1, pretrained=False)
-    if region and load_weights(locator, region.graph()) < 0.9:
-        raise UsageError(f"{region.folder} is another network than {own.name}'s.")
-    return FeatureCrop(network, strides, locator, sizing.span, channels)
+    network = build_network(recipe.changed({"channels": channels}), 1, pretrained=False)
+    if trained and load_weights(network, trained.graph()) < 0.9:
+        raise UsageError(f"{trained.folder} is another network than {recipe.name}'s.")
+    return network, sizing.span, channels
 
 
 def count_parameters(network: Network) -> int:
@@ -53,13 +59,17 @@ def parameters_of(recipe: Recipe, classes: int) -> int:
     with torch.device("meta"):
         own = count_parameters(build_network(recipe, classes, pretrained=False))
     apart = recipe.region_recipe and not recipe.crop_features
-    return own + (parameters_of(_region_recipe(recipe), 1) if apart else 0)
+    return own + (parameters_of(region_recipe_of(recipe), 1) if apart else 0)
 
 
-def _region_recipe(recipe: Recipe) -> Recipe:
-    assert recipe.region_recipe
-    own = load_recipe(recipe.region_recipe)
-    return own.changed({"channels": own.channels or recipe.channels})
+def region_recipe_of(recipe: Recipe) -> Recipe:
+    """That of its region model, whether phase 1 is to train it or it is given."""
+    if given := given_region(recipe):
+        kept = given.folder / RECIPE
+        return load_recipe(str(kept) if kept.is_file() else given.card.name)
+    phase = region_phase(recipe)
+    assert phase
+    return phase
 
 
 def _cariesight(recipe: Recipe, backbone: Backbone, classes: int) -> Dense:

@@ -33,7 +33,7 @@ def _cascade(recipe: Recipe, backbone: Backbone, classes: int) -> Dense:
 
 
 def _proi(recipe: Recipe, backbone: Backbone, classes: int) -> Dense:
-    if classes > 1:
+    if classes > 1 and not recipe.hull:
         raise UsageError(f"P-RoI finds one region, not {classes} classes. Use --set hull=true.")
     neck = FeaturePyramid(backbone.widths, recipe.width, "pool")
     strides, iou_loss = level_strides(recipe, neck.widths), IOU_LOSSES.get(recipe.region_loss)
