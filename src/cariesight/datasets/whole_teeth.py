@@ -34,7 +34,7 @@ def as_whole_teeth(labels: LabelSet) -> LabelSet:
                 break
             inside = holds(teeth, lesions)
             strays += int((~inside.any(axis=0)).sum())
-            carious = inside.any(axis=1).astype(np.int64)
+            carious = np.asarray(inside.any(axis=1), np.int64)
             readings[reader] = replace(teeth, labels=carious, classes=CLASSES)
         else:
             cases.append(replace(case, readings=readings))
