@@ -6,20 +6,18 @@ import io
 from dataclasses import asdict, replace
 from typing import Any
 
-import numpy as np
 import PIL.Image
 
 from cariesight.core.boxes import Box
 from cariesight.core.card import ModelCard
-from cariesight.core.findings import Findings
 from cariesight.core.image import Image
 from cariesight.core.request import Request
 from cariesight.core.result import Finding, Result
-from cariesight.core.teeth import NOTATION_NAMES, UNNUMBERED, mirrored
+from cariesight.core.teeth import NOTATION_NAMES, mirrored
 from cariesight.imaging.display import viewable
 from cariesight.imaging.reading import read_image
 from cariesight.reports import wording
-from cariesight.runtime.charting import holding
+from cariesight.runtime.charting import tooth_at
 from cariesight.runtime.pipeline import Pipeline
 
 LEVELS = range(-4, 5)
@@ -53,11 +51,7 @@ def cut_off(threshold: float, level: int) -> float:
 
 def place_of(box: Box, result: Result) -> dict[str, Any]:
     """A box's tooth, and in each notation the words for where it is: plain, then mirrored."""
-    teeth = result.teeth or ()
-    names = tuple(tooth.number or UNNUMBERED for tooth in teeth)
-    boxes = np.array([tooth.box for tooth in teeth]).reshape(-1, 4)
-    (holder,) = holding(np.array([box]), Findings(boxes, np.arange(len(teeth)), names))
-    return _place(Finding("", 0, box, None if holder is None else teeth[holder].number), result)
+    return _place(Finding("", 0, box, tooth_at(box, result.teeth or ())), result)
 
 
 def _place(finding: Finding, result: Result) -> dict[str, Any]:

@@ -10,7 +10,15 @@ const ADVICE = "Face a light, open your lips wide, and fill the oval with your t
 const dialog = byId("camera");
 const video = dialog.querySelector("video");
 // `turn` counts the camera's starts and stops, so that a late answer to an earlier one is dropped.
-const camera = { turn: 0, front: true, stream: null, starting: false, checking: false, refusal: null, unsent: null };
+const camera = {
+  turn: 0,
+  front: true,
+  stream: null,
+  starting: false,
+  checking: false,
+  refusal: null,
+  unsent: null,
+};
 
 function set(changes) {
   Object.assign(camera, changes);
@@ -23,12 +31,25 @@ function set(changes) {
   const progress = checking ? "Checking the photo…" : starting ? "Starting the camera…" : ADVICE;
   render(
     byId("camera-controls"),
-    h("div", { role: "alert" }, refusal && h("div.verdict.warning", {}, h("h3", {}, unsent ? "The photo was not checked" : "Please take another photo"), h("p", {}, refusal))),
+    h(
+      "div",
+      { role: "alert" },
+      refusal &&
+        h(
+          "div.verdict.warning",
+          {},
+          h("h3", {}, unsent ? "The photo was not checked" : "Please take another photo"),
+          h("p", {}, refusal),
+        ),
+    ),
     h("p", { role: "status" }, !refusal && progress),
     h(
       "div.row",
       {},
-      button(refusal ? "Take another" : "Take the photo", shutter, { class: "primary", "aria-disabled": busy }),
+      button(refusal ? "Take another" : "Take the photo", shutter, {
+        class: "primary",
+        "aria-disabled": busy,
+      }),
       unsent && button("Try again", () => check(unsent)),
       stream && button("Other camera", () => start(!front)),
       button("Cancel", () => dialog.close()),
@@ -65,7 +86,9 @@ function shoot() {
   const width = Math.round(Math.min(video.videoWidth, video.videoHeight * GUIDE_ASPECT));
   const height = Math.round(width / GUIDE_ASPECT);
   const canvas = Object.assign(document.createElement("canvas"), { width, height });
-  canvas.getContext("2d").drawImage(video, (width - video.videoWidth) / 2, (height - video.videoHeight) / 2);
+  canvas
+    .getContext("2d")
+    .drawImage(video, (width - video.videoWidth) / 2, (height - video.videoHeight) / 2);
   set({ checking: true });
   canvas.toBlob(check, "image/jpeg", 0.95);
 }
@@ -80,10 +103,17 @@ async function check(file) {
     report(verdict, () => {});
     return set({ checking: false, refusal: verdict.message, unsent: file });
   }
-  if (!verdict.accepted) return set({ checking: false, refusal: verdict.reason ?? verdict.message });
+  if (!verdict.accepted)
+    return set({ checking: false, refusal: verdict.reason ?? verdict.message });
   dialog.close();
   // Phones call every new photo image.jpg.
-  open([{ file, name: `photo-${timestamp()}.${file.type === "image/heic" ? "heic" : "jpg"}`, taken: true }]);
+  open([
+    {
+      file,
+      name: `photo-${timestamp()}.${file.type === "image/heic" ? "heic" : "jpg"}`,
+      taken: true,
+    },
+  ]);
 }
 
 dialog.onclose = stop;

@@ -2,6 +2,7 @@
 
 import { button, checkbox, h, select, toggle } from "./dom.js";
 import { choose, focusBox } from "./editing.js";
+import { standing } from "./findings.js";
 import { urlOf } from "./pictures.js";
 import * as review from "./review.js";
 import { state, update } from "./state.js";
@@ -9,12 +10,19 @@ import { penStyle, placed, tag, tones } from "./viewer.js";
 import { centreOf } from "./viewport.js";
 import { capitalised } from "./words.js";
 
-const DECISIONS = { undecided: "Undecided", accepted: "Accepted", dismissed: "Dismissed", drawn: "Reader's mark" };
+const DECISIONS = {
+  undecided: "Undecided",
+  accepted: "Accepted",
+  dismissed: "Dismissed",
+  drawn: "Reader's mark",
+};
 
 export function findingList(record, findings) {
   const classes = new Map(findings.map((finding) => [finding.label, finding]));
   const switches = [...classes].map(([label, { name, pen }]) => {
-    const count = findings.filter((each) => each.label === label && each.decision !== "dismissed").length;
+    const count = findings.filter(
+      (each) => each.label === label && each.decision !== "dismissed",
+    ).length;
     const set = (shown) => {
       state.hidden[shown ? "delete" : "add"](label);
       update();
@@ -22,17 +30,27 @@ export function findingList(record, findings) {
     const swatch = h("span.swatch", { class: pen.dashed && "context", style: penStyle(pen) });
     return checkbox([swatch, `${name} (${count})`], !state.hidden.has(label), set);
   });
-  const cards = findings.map((finding) => card(record, finding));
+  const cards = (state.presenting ? standing(findings) : findings).map((finding) =>
+    card(record, finding),
+  );
   return (
     findings.length > 0 &&
-    h("section.findings", { key: "findings" }, h("div.row", { role: "group", "aria-label": "Show on the picture" }, switches), h("ul", {}, cards))
+    h(
+      "section.findings",
+      { key: "findings" },
+      h("div.row", { role: "group", "aria-label": "Show on the picture" }, switches),
+      h("ul", {}, cards),
+    )
   );
 }
 
 function card(record, finding) {
   const { id, number, name, where, score, decision, tooth, label, pen } = finding;
   const selected = id === state.selected;
-  const facts = [score !== undefined && `Score ${score.toFixed(2)}`, state.reader && DECISIONS[decision]];
+  const facts = [
+    score !== undefined && `Score ${score.toFixed(2)}`,
+    state.reader && DECISIONS[decision],
+  ];
   const words = h(
     "span.words",
     {},
@@ -40,12 +58,23 @@ function card(record, finding) {
     h("span", {}, where),
     h("span.muted", {}, facts.filter(Boolean).join(" · ")),
   );
-  const classes = [decision, selected && "selected", pen.dashed && "context", tooth && tooth === state.tooth && "related", state.hidden.has(label) && "off"];
+  const classes = [
+    decision,
+    selected && "selected",
+    pen.dashed && "context",
+    tooth && tooth === state.tooth && "related",
+    state.hidden.has(label) && "off",
+  ];
   return h(
     "li.card",
     { key: id, class: classes.filter(Boolean).join(" ") },
-    toggle([closeUp(record, finding), words], selected, () => choose(selected ? null : finding), { class: "face" }),
-    review.canMark() && [decisions(finding), selected && decision !== "dismissed" && editor(finding)],
+    toggle([closeUp(record, finding), words], selected, () => choose(selected ? null : finding), {
+      class: "face",
+    }),
+    review.canMark() && [
+      decisions(finding),
+      selected && decision !== "dismissed" && editor(finding),
+    ],
   );
 }
 
@@ -57,7 +86,11 @@ function closeUp(record, { box, pen }) {
   return h(
     "span.close-up",
     {},
-    h("img", { src: urlOf(record, "picture"), alt: "", style: { ...placed([0, 0, width, height], frame), filter: tones() } }),
+    h("img", {
+      src: urlOf(record, "picture"),
+      alt: "",
+      style: { ...placed([0, 0, width, height], frame), filter: tones() },
+    }),
     h("span", { style: { ...placed(box, frame), ...penStyle(pen) } }),
   );
 }
@@ -70,13 +103,21 @@ function decisions(finding) {
       ? button("Delete", () => review.dismiss(finding), named("Delete"))
       : [
           toggle("Accept", decision === "accepted", () => review.accept(finding), named("Accept")),
-          toggle("Dismiss", decision === "dismissed", () => review.dismiss(finding), named("Dismiss")),
+          toggle(
+            "Dismiss",
+            decision === "dismissed",
+            () => review.dismiss(finding),
+            named("Dismiss"),
+          ),
         ];
   return h("div.decisions.screen", {}, buttons);
 }
 
 function editor(finding) {
-  const options = [...review.labels().map((label) => [label, capitalised(label)]), ["", "A class of your own…"]];
+  const options = [
+    ...review.labels().map((label) => [label, capitalised(label)]),
+    ["", "A class of your own…"],
+  ];
   return h(
     "div.editor.row.screen",
     {},

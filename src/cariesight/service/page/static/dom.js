@@ -12,9 +12,11 @@ export function h(tag, props = {}, ...children) {
   return { name, props: { ...props, class: all || null }, children };
 }
 
-export const button = (text, onclick, props) => h("button", { type: "button", onclick, ...props }, text);
+export const button = (text, onclick, props) =>
+  h("button", { type: "button", onclick, ...props }, text);
 
-export const toggle = (text, on, onclick, props) => button(text, onclick, { "aria-pressed": on, ...props });
+export const toggle = (text, on, onclick, props) =>
+  button(text, onclick, { "aria-pressed": on, ...props });
 
 export function checkbox(text, checked, set, props) {
   const onchange = (event) => set(event.target.checked);
@@ -23,7 +25,12 @@ export function checkbox(text, checked, set, props) {
 
 export function slider(text, value, set, props) {
   const oninput = (event) => set(event.target.valueAsNumber);
-  return h("label.slider", {}, h("span", {}, text), h("input", { type: "range", ...props, value, oninput }));
+  return h(
+    "label.slider",
+    {},
+    h("span", {}, text),
+    h("input", { type: "range", ...props, value, oninput }),
+  );
 }
 
 /** `options` are pairs of a value and its text. */
@@ -66,11 +73,13 @@ function patch(node, { props, children }) {
     const value = props[name];
     if (name === "key") continue;
     // Through the object model, since the content security policy refuses a style attribute.
-    if (name === "style") Object.entries(value ?? {}).forEach((pair) => node.style.setProperty(...pair));
+    if (name === "style")
+      Object.entries(value ?? {}).forEach((pair) => node.style.setProperty(...pair));
     else if (name.startsWith("on") || name === "checked") node[name] = value;
     else if (name === "value") node.value = value;
     else if (value === before[name]) continue;
-    else if (value == null || (value === false && !name.startsWith("aria-"))) node.removeAttribute(name);
+    else if (value == null || (value === false && !name.startsWith("aria-")))
+      node.removeAttribute(name);
     else node.setAttribute(name, value);
   }
   node.props = props;

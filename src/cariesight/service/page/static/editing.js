@@ -27,7 +27,8 @@ export function choose(finding) {
   afterDrawing(() => {
     // On a narrow screen the list lies below the picture, and scrolling would lose the picture.
     const panel = byId("panel");
-    if (panel.scrollHeight > panel.clientHeight) panel.querySelector(".selected")?.scrollIntoView({ block: "nearest" });
+    if (panel.scrollHeight > panel.clientHeight)
+      panel.querySelector(".selected")?.scrollIntoView({ block: "nearest" });
   });
 }
 
@@ -47,18 +48,25 @@ export function chooseNext(step) {
   if (next.decision === "dismissed") announce(`${next.number}, ${next.name}, dismissed`);
 }
 
-export const focusBox = () => afterDrawing(() => (document.querySelector(".mark.selected") ?? byId("viewer")).focus());
+export const focusBox = () =>
+  afterDrawing(() => (document.querySelector(".mark.selected") ?? byId("viewer")).focus());
 
 /** The box between two corners, within the image. */
 function spanning(corners) {
   const size = sizeOfImage();
-  const low = size.map((side, axis) => clamp(Math.min(corners[axis], corners[axis + 2]), 0, side - LEAST_SIDE));
-  const high = size.map((side, axis) => clamp(Math.max(corners[axis], corners[axis + 2]), low[axis] + LEAST_SIDE, side));
+  const low = size.map((side, axis) =>
+    clamp(Math.min(corners[axis], corners[axis + 2]), 0, side - LEAST_SIDE),
+  );
+  const high = size.map((side, axis) =>
+    clamp(Math.max(corners[axis], corners[axis + 2]), low[axis] + LEAST_SIDE, side),
+  );
   return rounded([...low, ...high]);
 }
 
 function shifted(box, steps) {
-  const allowed = sizeOfImage().map((side, axis) => clamp(steps[axis], -box[axis], side - box[axis + 2]));
+  const allowed = sizeOfImage().map((side, axis) =>
+    clamp(steps[axis], -box[axis], side - box[axis + 2]),
+  );
   return spanning(box.map((at, index) => at + allowed[index % 2]));
 }
 
@@ -72,7 +80,9 @@ export function addBox() {
 export function nudge(finding, direction, { resize }) {
   const [dx, dy] = direction.map((sign) => (sign * NUDGE_PIXELS) / scale());
   const [x0, y0, x1, y1] = finding.box;
-  const box = resize ? spanning([x0, y0, Math.max(x0, x1 + dx), Math.max(y0, y1 + dy)]) : shifted(finding.box, [dx, dy]);
+  const box = resize
+    ? spanning([x0, y0, Math.max(x0, x1 + dx), Math.max(y0, y1 + dy)])
+    : shifted(finding.box, [dx, dy]);
   review.reshape(finding, box, `nudge ${finding.id}`);
   reveal(box);
 }
@@ -86,7 +96,9 @@ export function grab(target, start) {
   const boxAt = (point) => {
     const steps = point.map((at, axis) => at - start[axis]);
     if (!edges) return shifted(finding.box, steps);
-    return spanning(finding.box.map((at, index) => (edges.includes(index) ? at + steps[index % 2] : at)));
+    return spanning(
+      finding.box.map((at, index) => (edges.includes(index) ? at + steps[index % 2] : at)),
+    );
   };
   return dragging(finding.id, boxAt, (box) => review.reshape(finding, box));
 }

@@ -16,7 +16,14 @@ export function opinionOf(record) {
   const opinion = record.content?.opinion;
   if (!opinion || isBlind()) return null;
   const unseen = opinion.models.filter((model) => !record[`seen ${model}`]);
-  if (unseen.length) write(record.id, asFields("seen", unseen.map((model) => [model, true])));
+  if (unseen.length)
+    write(
+      record.id,
+      asFields(
+        "seen",
+        unseen.map((model) => [model, true]),
+      ),
+    );
   return opinion;
 }
 
@@ -30,16 +37,24 @@ export function findingsOf(record = current()) {
     if (!mark && suggestion.level > state.level) continue;
     const decision = !mark ? "undecided" : mark.dismissed ? "dismissed" : "accepted";
     const moved = mark && String(mark.box) !== String(suggestion.box);
-    findings.push({ ...suggestion, ...mark, decision, ...(moved && { outline: null, place: placeOf(record, mark.box) }) });
+    findings.push({
+      ...suggestion,
+      ...mark,
+      decision,
+      ...(moved && { outline: null, place: placeOf(record, mark.box) }),
+    });
   }
   for (const [id, mark] of marks) {
-    if (!mark.dismissed) findings.push({ id, ...mark, decision: "drawn", place: placeOf(record, mark.box) });
+    if (!mark.dismissed)
+      findings.push({ id, ...mark, decision: "drawn", place: placeOf(record, mark.box) });
   }
   return findings.map((finding, index) => described(finding, index + 1, record));
 }
 
-export const standing = (findings) => findings.filter((finding) => finding.decision !== "dismissed");
-export const selectedFinding = () => current() && findingsOf().find((finding) => finding.id === state.selected);
+export const standing = (findings) =>
+  findings.filter((finding) => finding.decision !== "dismissed");
+export const selectedFinding = () =>
+  current() && findingsOf().find((finding) => finding.id === state.selected);
 
 /** The teeth that were seen, numbered as the mirrored switch says. */
 export const teethOf = (record) =>
@@ -52,11 +67,14 @@ export const teethOf = (record) =>
 export const written = (number) => state.about.teeth[number]?.written[state.notation] ?? number;
 export const toothName = (number) => state.about.teeth[number]?.name;
 
-const numberIn = (record, number) => (record.mirrored && state.about.teeth[number]?.mirrored) || number;
+const numberIn = (record, number) =>
+  (record.mirrored && state.about.teeth[number]?.mirrored) || number;
 
 function described(finding, number, record) {
   const tooth = numberIn(record, finding.place?.tooth);
-  const name = capitalised(record.content?.names.find(([label]) => label === finding.label)?.[1] ?? finding.label);
+  const name = capitalised(
+    record.content?.names.find(([label]) => label === finding.label)?.[1] ?? finding.label,
+  );
   const where = finding.place?.words[state.notation][record.mirrored ? 1 : 0];
   const pen = state.about.classes.find(({ label }) => label === finding.label) ?? OWN_PEN;
   const box = state.draft?.id === finding.id ? state.draft.box : finding.box;

@@ -34,7 +34,12 @@ function reviewing() {
   const records = listed();
   const finished = records.filter(({ status }) => status).length;
   return [
-    h("span.reader", { key: "reader" }, h("b", {}, state.reader.name), ` ${finished} of ${records.length} finished`),
+    h(
+      "span.reader",
+      { key: "reader" },
+      h("b", {}, state.reader.name),
+      ` ${finished} of ${records.length} finished`,
+    ),
     checkbox("Blind", isBlind(), setBlind),
     button("Save labels", saveLabels, { key: "save", disabled: !records.length }),
   ];
@@ -46,9 +51,16 @@ export function drawHeader(shown) {
   render(
     byId("actions"),
     working && state.reader && reviewing(),
-    working && !state.reader && [isBlind() && checkbox("Blind", true, setBlind), button("Start a review", askName, { key: "start" })],
+    working &&
+      !state.reader && [
+        isBlind() && checkbox("Blind", true, setBlind),
+        button("Start a review", askName, { key: "start" }),
+      ],
     working && shown && button("Open images", pick("files"), { key: "open" }),
-    shown && [toggle("Patient view", state.presenting, present, { key: "present", class: "wide" }), button("Print", () => print(), { key: "print" })],
+    shown && [
+      toggle("Patient view", state.presenting, present, { key: "present", class: "wide" }),
+      button("Print", () => print(), { key: "print" }),
+    ],
     working && menu(shown),
   );
   render(byId("welcome"), !shown && welcome());
@@ -62,9 +74,19 @@ function welcome() {
     "div.target",
     {},
     h("img", { src: "static/icon.svg", alt: "", width: 64, height: 64 }),
-    h("h2", {}, h("span.wide", {}, "Drop radiographs or mouth photos here"), h("span.narrow", {}, "Look for tooth decay in a photo or a radiograph")),
+    h(
+      "h2",
+      {},
+      h("span.wide", {}, "Drop radiographs or mouth photos here"),
+      h("span.narrow", {}, "Look for tooth decay in a photo or a radiograph"),
+    ),
     h("p.muted", {}, "DICOM, JPEG, PNG, TIFF, HEIC and more: one file or a whole folder."),
-    h("div.row", {}, button("Open images", pick("files"), { class: "primary" }), button("Take a photo", openCamera)),
+    h(
+      "div.row",
+      {},
+      button("Open images", pick("files"), { class: "primary" }),
+      button("Take a photo", openCamera),
+    ),
     h("p.muted", {}, kept),
   );
 }

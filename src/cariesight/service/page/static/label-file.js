@@ -32,7 +32,10 @@ export async function saveLabels() {
     download(new Blob([JSON.stringify(labels)], { type: "application/json" }), name);
     const open = images.filter(({ status }) => !status).length;
     const rest = open ? ` The other ${open} will not count as read until you finish them.` : "";
-    notify("labels", `Downloaded ${name}, with ${counted(images.length - open, "finished image")}.${rest}`);
+    notify(
+      "labels",
+      `Downloaded ${name}, with ${counted(images.length - open, "finished image")}.${rest}`,
+    );
   } catch (error) {
     report(error, saveLabels);
   }
@@ -48,25 +51,47 @@ export async function openLabels(file) {
   }
   if (!state.reader) await signIn(review.reader, review.blind);
   if (state.reader.key !== folded(review.reader)) {
-    return notify("labels", `${file.name} holds the marks of ${review.reader}. Leave your own review before you open it.`);
+    return notify(
+      "labels",
+      `${file.name} holds the marks of ${review.reader}. Leave your own review before you open it.`,
+    );
   }
-  const rival = review.images.filter(({ sha256, changed }) => state.records.get(sha256)?.changed < changed);
-  const explanation = h("p", {}, `For ${counted(rival.length, "image")}, the file has later work than this browser, and will replace it.`);
-  if (rival.length && !(await ask("Replace your marks?", explanation, { replace: "Replace them" }))) return;
+  const rival = review.images.filter(
+    ({ sha256, changed }) => state.records.get(sha256)?.changed < changed,
+  );
+  const explanation = h(
+    "p",
+    {},
+    `For ${counted(rival.length, "image")}, the file has later work than this browser, and will replace it.`,
+  );
+  if (rival.length && !(await ask("Replace your marks?", explanation, { replace: "Replace them" })))
+    return;
   let kept = 0;
   for (const { sha256, name, width, height, seen, marks, ...fields } of review.images) {
     const own = state.records.get(sha256) ?? {};
-    const always = { image: own.image ?? { name, width, height }, ...asFields("seen", seen.map((model) => [model, true])) };
+    const always = {
+      image: own.image ?? { name, width, height },
+      ...asFields(
+        "seen",
+        seen.map((model) => [model, true]),
+      ),
+    };
     const outdated = own.changed > fields.changed;
     const unmarked = fieldsOf(own, "mark").map(([id]) => [id, null]);
-    write(sha256, outdated ? always : { ...always, ...fields, ...asFields("mark", [...unmarked, ...Object.entries(marks)]) });
+    write(
+      sha256,
+      outdated
+        ? always
+        : { ...always, ...fields, ...asFields("mark", [...unmarked, ...Object.entries(marks)]) },
+    );
     kept += outdated;
   }
   const absent = listed().filter((record) => !record.content).length;
   const sentences = [
     `Opened the review of ${counted(review.images.length, "image")}.`,
     kept && `For ${kept}, this browser has later work, which was kept.`,
-    absent && `A label file holds no pictures: open ${counted(absent, "image file")} again to see the marks.`,
+    absent &&
+      `A label file holds no pictures: open ${counted(absent, "image file")} again to see the marks.`,
   ];
   notify("labels", sentences.filter(Boolean).join(" "));
 }

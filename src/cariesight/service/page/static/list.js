@@ -33,12 +33,28 @@ function item(entry, isNamesake) {
   const progress = REVIEW[entry.status] ?? (fieldsOf(entry, "mark").length > 0 && "In progress");
   const doubtful = entry.failure || (entry.content && resultOf(entry).status !== "analysed");
   const content = [
-    entry.content?.thumbnail ? h("img", { src: urlOf(entry, "thumbnail"), alt: "", loading: "lazy" }) : h("span.blank"),
-    h("span.name", {}, nameOf(entry), isNamesake && entry.image && h("span.muted", {}, ` (${entry.id.slice(0, 8)})`)),
-    h("span.states", {}, h("span", { class: doubtful && "doubtful" }, stateOf(entry)), progress && h("b", {}, ` ${progress}`)),
+    entry.content?.thumbnail
+      ? h("img", { src: urlOf(entry, "thumbnail"), alt: "", loading: "lazy" })
+      : h("span.blank"),
+    h(
+      "span.name",
+      {},
+      nameOf(entry),
+      isNamesake && entry.image && h("span.muted", {}, ` (${entry.id.slice(0, 8)})`),
+    ),
+    h(
+      "span.states",
+      {},
+      h("span", { class: doubtful && "doubtful" }, stateOf(entry)),
+      progress && h("b", {}, ` ${progress}`),
+    ),
   ];
   const shown = entry.id === state.current;
-  return h("li", { key: entry.id }, button(content, () => show(entry.id), { "aria-current": shown, tabindex: shown ? 0 : -1 }));
+  return h(
+    "li",
+    { key: entry.id },
+    button(content, () => show(entry.id), { "aria-current": shown, tabindex: shown ? 0 : -1 }),
+  );
 }
 
 function move(event) {
@@ -53,8 +69,18 @@ export function drawList(all, shown) {
   const uses = new Map();
   for (const name of all.map(nameOf)) uses.set(name, (uses.get(name) ?? 0) + 1);
   byId("list").hidden = all.length < 2 || state.presenting;
-  render(byId("list"), h("ul", { onkeydown: move }, all.map((entry) => item(entry, uses.get(nameOf(entry)) > 1))));
-  if (revealed !== shown?.id) byId("list").querySelector("[aria-current=true]")?.scrollIntoView({ block: "nearest", inline: "nearest" });
+  render(
+    byId("list"),
+    h(
+      "ul",
+      { onkeydown: move },
+      all.map((entry) => item(entry, uses.get(nameOf(entry)) > 1)),
+    ),
+  );
+  if (revealed !== shown?.id)
+    byId("list")
+      .querySelector("[aria-current=true]")
+      ?.scrollIntoView({ block: "nearest", inline: "nearest" });
   revealed = shown?.id;
   render(byId("heading"), shown && heading(all, shown));
 }
@@ -64,17 +90,37 @@ function heading(all, shown) {
   const size = shown.image?.width && `${shown.image.width} × ${shown.image.height} pixels`;
   return [
     h("h2", {}, nameOf(shown)),
-    h("p.muted", {}, [shown.content?.title, size].filter(Boolean).join(" · "), h("span.print", {}, ` · Printed ${new Date().toLocaleDateString(undefined, { dateStyle: "long" })}`)),
+    h(
+      "p.muted",
+      {},
+      [shown.content?.title, size].filter(Boolean).join(" · "),
+      h(
+        "span.print",
+        {},
+        ` · Printed ${new Date().toLocaleDateString(undefined, { dateStyle: "long" })}`,
+      ),
+    ),
     !state.presenting &&
       h(
         "div.row.screen",
         {},
         all.length > 1 && [
-          button("‹", () => step(-1), { class: "small wide", "aria-label": "Previous image", "aria-disabled": index === 0 }),
+          button("‹", () => step(-1), {
+            class: "small wide",
+            "aria-label": "Previous image",
+            "aria-disabled": index === 0,
+          }),
           h("span.muted.wide", {}, `${index + 1} of ${all.length}`),
-          button("›", () => step(1), { class: "small wide", "aria-label": "Next image", "aria-disabled": index === all.length - 1 }),
+          button("›", () => step(1), {
+            class: "small wide",
+            "aria-label": "Next image",
+            "aria-disabled": index === all.length - 1,
+          }),
         ],
-        button("Remove", () => (shown.file ? discard(shown) : remove()), { class: "small quiet", "aria-label": "Remove this image" }),
+        button("Remove", () => (shown.file ? discard(shown) : remove()), {
+          class: "small quiet",
+          "aria-label": "Remove this image",
+        }),
       ),
   ];
 }

@@ -10,7 +10,7 @@ import { drawList, entries } from "./list.js";
 import { drawNotices, notify } from "./messages.js";
 import { drawPanel } from "./panel.js";
 import { releaseStale } from "./pictures.js";
-import { hasUnsaved, show, switchTo } from "./records.js";
+import { current, hasUnsaved, show, switchTo } from "./records.js";
 import { call, report, takeToken } from "./server.js";
 import { drawWith, session, state, update } from "./state.js";
 import { chosen, dropped, open } from "./uploads.js";
@@ -20,6 +20,8 @@ import { followPointers } from "./viewport.js";
 function draw() {
   drawNotices();
   if (!state.about) return;
+  // A drag changes only the picture, and must stay smooth beside a long list.
+  if (state.draft && current()?.image) return drawViewer(current(), findingsOf());
   const focused = document.activeElement;
   const all = entries();
   const shown = all.find(({ id }) => id === state.current) ?? all[0];
@@ -65,7 +67,9 @@ addEventListener("dragleave", () => document.body.classList.remove("dropping"));
 addEventListener("drop", (event) => {
   event.preventDefault();
   document.body.classList.remove("dropping");
-  dropped(event.dataTransfer).then(openWhenReady, () => notify("refusal", "The browser could not read that folder."));
+  dropped(event.dataTransfer).then(openWhenReady, () =>
+    notify("refusal", "The browser could not read that folder."),
+  );
 });
 addEventListener("keydown", onKey);
 addEventListener("hashchange", takeToken);

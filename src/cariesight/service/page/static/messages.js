@@ -45,7 +45,12 @@ export function ask(title, content, answers) {
     const choices = Object.entries(answers).map(([value, text], rank) =>
       h("button", { value, class: rank === 0 && "primary" }, text),
     );
-    const row = h("div.row", {}, choices, button("Cancel", () => finish(null)));
+    const row = h(
+      "div.row",
+      {},
+      choices,
+      button("Cancel", () => finish(null)),
+    );
     dialog.replaceChildren();
     dialog.oncancel = () => resolve(null);
     render(dialog, h("form", { onsubmit }, h("h2", { id: "question-title" }, title), content, row));
@@ -54,4 +59,9 @@ export function ask(title, content, answers) {
 }
 
 export const textField = (text, name, props) =>
-  h("label.field", {}, text, h("input", { name, required: true, pattern: ".*\\S.*", autocomplete: "off", ...props }));
+  h(
+    "label.field",
+    {},
+    text,
+    h("input", { name, required: true, pattern: ".*\\S.*", autocomplete: "off", ...props }),
+  );

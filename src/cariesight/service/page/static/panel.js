@@ -12,18 +12,38 @@ import { state, update } from "./state.js";
 import { retry } from "./uploads.js";
 import { counted } from "./words.js";
 
+let subject = null;
+
 export function drawPanel(entry, findings) {
+  // The outcome is at the top, and must be in sight whenever it is another one.
+  const now = String([entry?.id, entry?.status, state.presenting]);
+  if (now !== subject) byId("panel").scrollTop = 0;
+  subject = now;
   render(byId("panel"), entry && (entry.file ? pending(entry) : sections(entry, findings)));
 }
 
-const verdict = (sort, title, ...rest) => h("section.verdict", { key: "verdict", class: sort, role: "status" }, h("h2", {}, title), rest);
+const verdict = (sort, title, ...rest) =>
+  h("section.verdict", { key: "verdict", class: sort, role: "status" }, h("h2", {}, title), rest);
 
 const notAnalysed = (reason, ...rest) =>
-  verdict("warning", "Not analysed", h("p", {}, h("b", {}, "This says nothing about caries. "), reason), rest);
+  verdict(
+    "warning",
+    "Not analysed",
+    h("p", {}, h("b", {}, "This says nothing about caries. "), reason),
+    rest,
+  );
 
 function pending(upload) {
-  if (upload.failure) return notAnalysed(upload.failure, button("Try again", () => retry(upload)));
-  return verdict("neutral", upload.sending ? "Analysing…" : "Not analysed yet", upload.sending && h("progress", { "aria-label": "Analysing" }));
+  if (upload.failure)
+    return notAnalysed(
+      upload.failure,
+      button("Try again", () => retry(upload)),
+    );
+  return verdict(
+    "neutral",
+    upload.sending ? "Analysing…" : "Not analysed yet",
+    upload.sending && h("progress", { "aria-label": "Analysing" }),
+  );
 }
 
 function sections(record, findings) {
@@ -36,7 +56,11 @@ function sections(record, findings) {
     outcome(record, level),
     state.reader && !record.status && reading(record, findings),
     opinion && sensitivity(opinion.levels, level),
-    original && button("Save this photo", () => download(original, record.image.name), { key: "photo", class: "screen" }),
+    original &&
+      button("Save this photo", () => download(original, record.image.name), {
+        key: "photo",
+        class: "screen",
+      }),
     record.content?.picture && findingList(record, findings),
     opinion && trust(opinion),
     state.reader && !state.presenting && toolbar(record),
@@ -45,14 +69,32 @@ function sections(record, findings) {
 
 function outcome(record, level) {
   const result = resultOf(record);
-  if (!result) return verdict("neutral", "Picture needed", h("p", {}, `Open ${record.image.name} again. It is recognised by its content.`));
+  if (!result)
+    return verdict(
+      "neutral",
+      "Picture needed",
+      h("p", {}, `Open ${record.image.name} again. It is recognised by its content.`),
+    );
   if (result.status !== "analysed") {
-    const retake = result.kind === "photo" && button("Take another photo", openCamera, { class: "primary screen" });
+    // On a phone, what was not recognised at all was most likely meant as a mouth photo.
+    const style = { photo: "primary screen", other: "primary screen narrow" }[result.kind];
+    const retake = style && button("Take another photo", openCamera, { class: style });
     const markable = record.content.picture && result.kind !== "photo" && !state.reader;
-    return notAnalysed(result.reason, retake, markable && h("p.screen", {}, "You can still mark it yourself, in a review."));
+    return notAnalysed(
+      result.reason,
+      retake,
+      markable && h("p.screen", {}, "You can still mark it yourself, in a review."),
+    );
   }
-  if (!level) return verdict("neutral", "Blind mode", h("p", {}, "The model's suggestions are hidden, whether it has any or not."));
-  const title = state.reader ? [h("span.muted.source", {}, "The model "), level.summary] : level.summary;
+  if (!level)
+    return verdict(
+      "neutral",
+      "Blind mode",
+      h("p", {}, "The model's suggestions are hidden, whether it has any or not."),
+    );
+  const title = state.reader
+    ? [h("span.muted.source", {}, "The model "), level.summary]
+    : level.summary;
   return verdict(record.status && "neutral", title, h("p", {}, level.advice));
 }
 
@@ -62,7 +104,13 @@ function sensitivity(levels, { level, name, caution }) {
     "section.sensitivity",
     { key: "sensitivity" },
     slider("Sensitivity", level, (chosen) => update({ level: chosen }), range),
-    h("p.ends.muted", { "aria-hidden": true }, h("span", {}, "Fewer marks"), h("span", { class: level === 0 && "own" }, "Model's own"), h("span", {}, "More marks")),
+    h(
+      "p.ends.muted",
+      { "aria-hidden": true },
+      h("span", {}, "Fewer marks"),
+      h("span", { class: level === 0 && "own" }, "Model's own"),
+      h("span", {}, "More marks"),
+    ),
     caution && h("p.caution", {}, caution),
   );
 }
@@ -70,11 +118,21 @@ function sensitivity(levels, { level, name, caution }) {
 function reading(record, findings) {
   const having = (...decisions) => findings.filter(({ decision }) => decisions.includes(decision));
   const labels = having("accepted", "drawn").map(({ label }) => label);
-  const marks = [...new Set(labels)].map((label) => counted(labels.filter((each) => each === label).length, `${label} mark`));
-  const others = ["dismissed", "undecided"].map((decision) => having(decision).length && `${having(decision).length} ${decision}. `);
+  const marks = [...new Set(labels)].map((label) =>
+    counted(labels.filter((each) => each === label).length, `${label} mark`),
+  );
+  const others = ["dismissed", "undecided"].map(
+    (decision) => having(decision).length && `${having(decision).length} ${decision}. `,
+  );
   const source = `Review by ${state.reader.name}, ${record.status ? "finished" : "not finished"} `;
-  const words = record.status === "unreadable" ? "This image is unreadable." : `${marks.join(", ") || "No marks"}.`;
-  const seen = fieldsOf(record, "seen").length > 0 ? "The model's suggestions were seen." : "No suggestions were seen.";
+  const words =
+    record.status === "unreadable"
+      ? "This image is unreadable."
+      : `${marks.join(", ") || "No marks"}.`;
+  const seen =
+    fieldsOf(record, "seen").length > 0
+      ? "The model's suggestions were seen."
+      : "No suggestions were seen.";
   return h(
     "section.reading",
     { key: "reading", class: record.status && "verdict" },
@@ -86,7 +144,8 @@ function reading(record, findings) {
 function toolbar(record) {
   // A click that comes from a key has no pointer to draw with.
   const add = (event) => (event.detail ? update({ drawing: !state.drawing }) : addBox());
-  const finish = (text, status, props) => toggle(text, record.status === status, () => review.finish(status), props);
+  const finish = (text, status, props) =>
+    toggle(text, record.status === status, () => review.finish(status), props);
   return h(
     "div.toolbar.screen",
     { key: "toolbar", role: "group", "aria-label": "Review" },

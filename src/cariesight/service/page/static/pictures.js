@@ -7,7 +7,8 @@ const urls = new Map();
 /** `which` is "picture" or "thumbnail". */
 export function urlOf({ id, content }, which) {
   const key = `${id} ${which}`;
-  if (!urls.has(key)) urls.set(key, { id, received: content.received, url: URL.createObjectURL(content[which]) });
+  if (!urls.has(key))
+    urls.set(key, { id, received: content.received, url: URL.createObjectURL(content[which]) });
   return urls.get(key).url;
 }
 

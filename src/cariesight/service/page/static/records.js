@@ -28,7 +28,8 @@ export const fieldsOf = (record, sort) =>
     .filter(([field]) => field.startsWith(`${sort} `))
     .map(([field, value]) => [field.slice(sort.length + 1), value]);
 
-export const asFields = (sort, pairs) => Object.fromEntries(pairs.map(([name, value]) => [`${sort} ${name}`, value]));
+export const asFields = (sort, pairs) =>
+  Object.fromEntries(pairs.map(([name, value]) => [`${sort} ${name}`, value]));
 
 export function show(id) {
   session.set("current", id);
@@ -37,7 +38,12 @@ export function show(id) {
 
 /** Sets fields of a record. Null deletes one. */
 export function write(id, fields) {
-  const rows = Object.entries(fields).map(([field, value]) => ({ reader: state.reader?.key, id, field, value }));
+  const rows = Object.entries(fields).map(([field, value]) => ({
+    reader: state.reader?.key,
+    id,
+    field,
+    value,
+  }));
   apply(state.records, rows);
   update();
   if (!state.reader) {
@@ -52,7 +58,10 @@ export function write(id, fields) {
 /** Makes this reader's records the tab's own. Null is a guest. `settle` runs before any is drawn. */
 export async function switchTo(reader, settle) {
   const records = await fetchRecords(reader?.key).catch(() => {
-    notify("load", "This browser's storage could not be read, so earlier work is not shown, and blind mode is on in case it was.");
+    notify(
+      "load",
+      "This browser's storage could not be read, so earlier work is not shown, and blind mode is on in case it was.",
+    );
     return apply(new Map(), [{ id: SETTINGS, field: "blind", value: true }]);
   });
   session.set("reader", reader);
@@ -99,7 +108,9 @@ function apply(records, rows) {
 async function fetchRecords(reader, ...id) {
   if (!reader) return apply(new Map(), session.get("guest") ?? []);
   const stored = await storage.load(reader, ...id);
-  const newer = [...unsaved.values()].filter((row) => row.reader === reader && id.every((own) => own === row.id));
+  const newer = [...unsaved.values()].filter(
+    (row) => row.reader === reader && id.every((own) => own === row.id),
+  );
   return apply(new Map(), [...stored, ...newer]);
 }
 
@@ -107,7 +118,8 @@ async function save(rows) {
   try {
     await storage.save(rows);
   } catch {
-    const text = "Your last changes are not saved in this browser: its storage is full or blocked. Save a label file before you reload or leave.";
+    const text =
+      "Your last changes are not saved in this browser: its storage is full or blocked. Save a label file before you reload or leave.";
     return notify("storage", text, { text: "Try again", run: saveAgain });
   }
   for (const row of rows) if (unsaved.get(keyOf(row)) === row) unsaved.delete(keyOf(row));

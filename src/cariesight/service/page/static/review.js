@@ -15,7 +15,8 @@ function undoSteps() {
   return histories.get(key);
 }
 
-export const canMark = () => Boolean(state.reader && !state.presenting && current()?.content?.picture);
+export const canMark = () =>
+  Boolean(state.reader && !state.presenting && current()?.content?.picture);
 export const canUndo = () => undoSteps().length > 0;
 
 /** Changes of one `run`, such as the nudges of a box, are undone together. */
@@ -70,7 +71,11 @@ export function labels() {
 /** Without a label, it asks for one. The next new mark gets the same. */
 export async function relabel(finding, label) {
   if (!label) {
-    const reply = await ask("A class of your own", textField("Name of the class", "name", { maxlength: 100 }), { use: "Use it" });
+    const reply = await ask(
+      "A class of your own",
+      textField("Name of the class", "name", { maxlength: 100 }),
+      { use: "Use it" },
+    );
     if (!reply) return update();
     label = labels().find((known) => folded(known) === folded(reply.name)) ?? reply.name.trim();
   }
@@ -83,14 +88,20 @@ export async function relabel(finding, label) {
 export async function finish(status) {
   if (current().status === status) return change({ status: null }, "Open again");
   const id = state.current;
-  const undecided = status === "done" ? findingsOf().filter(({ decision }) => decision === "undecided") : [];
+  const undecided =
+    status === "done" ? findingsOf().filter(({ decision }) => decision === "undecided") : [];
   const fields = { status };
   if (undecided.length) {
     const explanation = h("p", {}, "Only what you accept or draw is saved as your marks.");
     const answers = { without: "Finish without them", accept: "Accept them and finish" };
-    const reply = await ask(`${counted(undecided.length, "suggestion")} undecided`, explanation, answers);
+    const reply = await ask(
+      `${counted(undecided.length, "suggestion")} undecided`,
+      explanation,
+      answers,
+    );
     if (!reply || id !== state.current) return;
-    if (reply.answer === "accept") Object.assign(fields, ...undecided.map((finding) => asMark(finding)));
+    if (reply.answer === "accept")
+      Object.assign(fields, ...undecided.map((finding) => asMark(finding)));
   }
   change(fields, `Marked as ${status}`);
 }
@@ -100,10 +111,24 @@ export async function remove() {
   const record = current();
   const marks = fieldsOf(record, "mark");
   if (marks.length || record.status) {
-    const explanation = h("p", {}, `Your review of ${record.image.name} is removed with it, and cannot be brought back.`);
+    const explanation = h(
+      "p",
+      {},
+      `Your review of ${record.image.name} is removed with it, and cannot be brought back.`,
+    );
     if (!(await ask("Remove this image?", explanation, { remove: "Remove" }))) return;
   }
   undoSteps().length = 0;
-  const unmarked = asFields("mark", marks.map(([id]) => [id, null]));
-  write(record.id, { image: null, content: null, mirrored: null, status: null, changed: null, ...unmarked });
+  const unmarked = asFields(
+    "mark",
+    marks.map(([id]) => [id, null]),
+  );
+  write(record.id, {
+    image: null,
+    content: null,
+    mirrored: null,
+    status: null,
+    changed: null,
+    ...unmarked,
+  });
 }

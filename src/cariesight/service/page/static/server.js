@@ -4,7 +4,8 @@ import { h } from "./dom.js";
 import { ask, notify, textField, withdraw } from "./messages.js";
 import { session } from "./state.js";
 
-const GONE = "The server does not answer. Check that cariesight serve is running and that you are on its network.";
+const GONE =
+  "The server does not answer. Check that cariesight serve is running and that you are on its network.";
 const BUSY = "The server is busy with other images.";
 const LOCKED = "The server needs its access token, and this page has none or a wrong one.";
 const PATIENCE_MS = 300_000;
@@ -36,7 +37,12 @@ export async function call(path, body) {
   const headers = /^[!-~]+$/.test(token ?? "") ? { Authorization: `Bearer ${token}` } : {};
   if (body && !(body instanceof FormData)) headers["Content-Type"] = "application/json";
   const payload = body instanceof FormData || body instanceof Blob ? body : JSON.stringify(body);
-  const options = { method: body ? "POST" : "GET", headers, body: payload, signal: AbortSignal.timeout(PATIENCE_MS) };
+  const options = {
+    method: body ? "POST" : "GET",
+    headers,
+    body: payload,
+    signal: AbortSignal.timeout(PATIENCE_MS),
+  };
   const response = await fetch(path, options).catch(() => null);
   const reply = await response?.json().catch(() => null);
   if (response?.ok && reply) return reply;
@@ -61,7 +67,10 @@ export async function upload(path, file) {
 export function report(error, again) {
   if (!(error instanceof Outage)) return notify("refusal", error.message);
   interrupted.add(again);
-  const remedy = error.message === LOCKED ? { text: "Enter the token", run: askToken } : { text: "Try again", run: resume };
+  const remedy =
+    error.message === LOCKED
+      ? { text: "Enter the token", run: askToken }
+      : { text: "Try again", run: resume };
   notify("server", error.message, remedy);
 }
 
@@ -73,8 +82,14 @@ function resume() {
 }
 
 async function askToken() {
-  const hint = h("p", {}, "It is in the address that cariesight serve printed. Paste the token or that whole address.");
-  const reply = await ask("Access token", [hint, textField("Token", "token")], { use: "Try again" });
+  const hint = h(
+    "p",
+    {},
+    "It is in the address that cariesight serve printed. Paste the token or that whole address.",
+  );
+  const reply = await ask("Access token", [hint, textField("Token", "token")], {
+    use: "Try again",
+  });
   if (reply) useToken(tokenIn(reply.token.trim()) ?? reply.token.trim());
   else resume();
 }

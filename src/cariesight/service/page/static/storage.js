@@ -7,7 +7,8 @@ let opening = null;
 function database() {
   opening ??= new Promise((resolve, reject) => {
     const request = indexedDB.open("cariesight");
-    request.onupgradeneeded = () => request.result.createObjectStore(STORE, { keyPath: ["reader", "id", "field"] });
+    request.onupgradeneeded = () =>
+      request.result.createObjectStore(STORE, { keyPath: ["reader", "id", "field"] });
     request.onsuccess = () => resolve(request.result);
     request.onerror = () => reject(request.error);
   });
@@ -34,7 +35,8 @@ async function transact(mode, use) {
 const startingWith = (prefix) => IDBKeyRange.bound(prefix, [...prefix, []]);
 
 /** The rows of a reader, or of one of their images. */
-export const load = (...prefix) => transact("readonly", (store) => store.getAll(startingWith(prefix)));
+export const load = (...prefix) =>
+  transact("readonly", (store) => store.getAll(startingWith(prefix)));
 
 /** A row without a value is deleted. */
 export const save = (rows) =>
@@ -46,4 +48,5 @@ export const save = (rows) =>
   });
 
 /** The rows of a reader, or without one, of everybody. */
-export const erase = (...prefix) => transact("readwrite", (store) => store.delete(startingWith(prefix)));
+export const erase = (...prefix) =>
+  transact("readwrite", (store) => store.delete(startingWith(prefix)));

@@ -14,31 +14,41 @@ let count = 0;
 
 /** Takes { file, name }, where the name has the folders that the browser tells of. */
 export async function open(files) {
-  const wanted = files.filter(({ name }) => !NO_IMAGE.test(name)).sort((one, other) => byName(one.name, other.name));
+  const wanted = files
+    .filter(({ name }) => !NO_IMAGE.test(name))
+    .sort((one, other) => byName(one.name, other.name));
   const isLabels = ({ name }) => /\.json$/i.test(name);
   if (!wanted.length) notify("refusal", "No image was found in that.");
   // First, since a label file may say that its reader is blind.
   for (const { file } of wanted.filter(isLabels)) await openLabels(file);
-  const uploads = wanted.filter((each) => !isLabels(each)).map((each) => ({ ...each, id: `upload ${count++}` }));
+  const uploads = wanted
+    .filter((each) => !isLabels(each))
+    .map((each) => ({ ...each, id: `upload ${count++}` }));
   if (!uploads.length) return;
   update({ uploads: [...state.uploads, ...uploads] });
   show(uploads[0].id);
   work();
 }
 
-export const chosen = (input) => [...input.files].map((file) => ({ file, name: file.webkitRelativePath || file.name }));
+export const chosen = (input) =>
+  [...input.files].map((file) => ({ file, name: file.webkitRelativePath || file.name }));
 
 export async function dropped({ items }) {
-  const found = [...items].filter(({ kind }) => kind === "file").map((item) => [item.webkitGetAsEntry(), item.getAsFile()]);
-  const files = found.map(([entry, file]) => (entry?.isDirectory ? filesIn(entry) : { file, name: file.name }));
+  const found = [...items]
+    .filter(({ kind }) => kind === "file")
+    .map((item) => [item.webkitGetAsEntry(), item.getAsFile()]);
+  const files = found.map(([entry, file]) =>
+    entry?.isDirectory ? filesIn(entry) : { file, name: file.name },
+  );
   return (await Promise.all(files)).flat();
 }
 
 async function filesIn(entry) {
-  if (entry.isFile) return [{ file: await new Promise(entry.file.bind(entry)), name: entry.fullPath.slice(1) }];
+  if (entry.isFile)
+    return [{ file: await new Promise(entry.file.bind(entry)), name: entry.fullPath.slice(1) }];
   const reader = entry.createReader();
   const files = [];
-  for (let some; (some = await new Promise(reader.readEntries.bind(reader))).length; ) {
+  for (let some; (some = await new Promise(reader.readEntries.bind(reader))).length;) {
     for (const each of some) if (!each.name.startsWith(".")) files.push(...(await filesIn(each)));
   }
   return files;
@@ -49,17 +59,21 @@ export function retry(item) {
   work();
 }
 
-export const discard = (item) => update({ uploads: state.uploads.filter((other) => other !== item) });
+export const discard = (item) =>
+  update({ uploads: state.uploads.filter((other) => other !== item) });
 
 const waiting = () => state.uploads.filter(({ failure }) => !failure);
 
 async function work() {
   if (working) return;
   working = true;
-  for (let item; (item = waiting().find(({ id }) => id === state.current) ?? waiting()[0]); ) {
+  for (let item; (item = waiting().find(({ id }) => id === state.current) ?? waiting()[0]);) {
     item.sending = true;
     update();
-    const outcome = await upload("page/open", item.file).then((reply) => keep(item, reply), (error) => error);
+    const outcome = await upload("page/open", item.file).then(
+      (reply) => keep(item, reply),
+      (error) => error,
+    );
     item.sending = false;
     if (outcome instanceof Outage) {
       report(outcome, work);
@@ -75,13 +89,26 @@ function keep(item, { sha256, picture, thumbnail, ...analysis }) {
   if (!state.uploads.includes(item)) return; // It was removed, or its reader left.
   const known = state.records.get(sha256)?.image?.name;
   const name = !known || item.name.endsWith(`/${known}`) ? item.name : known;
-  if (!`/${name}`.endsWith(`/${item.name}`)) notify("copy", `${item.name} is the same file as ${name}, and is listed under that name.`);
+  if (!`/${name}`.endsWith(`/${item.name}`))
+    notify("copy", `${item.name} is the same file as ${name}, and is listed under that name.`);
   write(sha256, { image: { name, width: analysis.result.width, height: analysis.result.height } });
   const original = item.taken ? item.file : null;
-  write(sha256, { content: { ...analysis, picture: asBlob(picture), thumbnail: asBlob(thumbnail), original, received: Date.now() } });
+  write(sha256, {
+    content: {
+      ...analysis,
+      picture: asBlob(picture),
+      thumbnail: asBlob(thumbnail),
+      original,
+      received: Date.now(),
+    },
+  });
   if (state.current === item.id) show(sha256);
   discard(item);
   if (!waiting().length) announce("All images are open");
 }
 
-const asBlob = (file) => file && new Blob([Uint8Array.from(atob(file.data), (letter) => letter.charCodeAt(0))], { type: file.type });
+const asBlob = (file) =>
+  file &&
+  new Blob([Uint8Array.from(atob(file.data), (letter) => letter.charCodeAt(0))], {
+    type: file.type,
+  });

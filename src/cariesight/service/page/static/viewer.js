@@ -29,7 +29,12 @@ export function placed([x0, y0, x1, y1], [left, top, right, bottom]) {
 }
 
 export const tag = ({ number, pen, decision }) =>
-  h("span.tag", { style: penStyle(pen), "aria-hidden": true }, number, ["accepted", "drawn"].includes(decision) && "✓");
+  h(
+    "span.tag",
+    { style: penStyle(pen), "aria-hidden": true },
+    number,
+    ["accepted", "drawn"].includes(decision) && "✓",
+  );
 
 /** One step in or out, towards what is chosen. */
 export function zoom(steps) {
@@ -43,7 +48,10 @@ export function drawViewer(record, findings) {
   byId("viewer").classList.toggle("drawing", state.drawing);
   if (visible) hold(record.id, [record.image.width, record.image.height]);
   render(byId("sheet"), visible && sheet(record, standing(findings)));
-  render(byId("stamps"), visible ? stamps(record, findings) : h("p.placeholder", {}, "No picture to show"));
+  render(
+    byId("stamps"),
+    visible ? stamps(record, findings) : h("p.placeholder", {}, "No picture to show"),
+  );
   render(byId("tools"), visible && tools(record, findings));
 }
 
@@ -55,28 +63,68 @@ const outlined = (record, findings) => [
 
 function sheet(record, findings) {
   const frame = [0, 0, record.image.width, record.image.height];
-  const path = ({ outline, pen }) => h("path", { d: outline.map((points) => `M${points}Z`).join(""), style: penStyle(pen) });
-  const outlines = state.outlines && outlined(record, findings).filter(({ label }) => !state.hidden.has(label)).map(path);
+  const path = ({ outline, pen }) =>
+    h("path", { d: outline.map((points) => `M${points}Z`).join(""), style: penStyle(pen) });
+  const outlines =
+    state.outlines &&
+    outlined(record, findings)
+      .filter(({ label }) => !state.hidden.has(label))
+      .map(path);
   return [
-    h("img", { key: record.id, src: urlOf(record, "picture"), alt: record.content.title, draggable: "false", style: { filter: tones() } }),
-    h("svg.outlines", { key: "outlines", viewBox: frame.join(" "), preserveAspectRatio: "none", "aria-hidden": true }, outlines),
+    h("img", {
+      key: record.id,
+      src: urlOf(record, "picture"),
+      alt: record.content.title,
+      draggable: "false",
+      style: { filter: tones() },
+    }),
+    h(
+      "svg.outlines",
+      {
+        key: "outlines",
+        viewBox: frame.join(" "),
+        preserveAspectRatio: "none",
+        "aria-hidden": true,
+      },
+      outlines,
+    ),
     teethOf(record).map((each, index) => tooth(each, index, frame)),
     findings.map((each) => mark(each, frame)),
-    state.draft && !state.draft.id && h("div.mark.draft", { key: "draft", style: placed(state.draft.box, frame) }),
+    state.draft &&
+      !state.draft.id &&
+      h("div.mark.draft", { key: "draft", style: placed(state.draft.box, frame) }),
   ];
 }
 
 function tooth({ id, number, box }, index, frame) {
-  const classes = [id === state.tooth && !state.selected && "chosen", state.numbers && "numbered", /^[34]/.test(id) && "lower"];
-  const props = { key: `tooth ${index}`, class: classes.filter(Boolean).join(" "), "data-tooth": id, "aria-hidden": true };
-  return h("div.tooth", { ...props, style: placed(box, frame) }, h("span", {}, number ? written(number) : "?"));
+  const classes = [
+    id === state.tooth && !state.selected && "chosen",
+    state.numbers && "numbered",
+    /^[34]/.test(id) && "lower",
+  ];
+  const props = {
+    key: `tooth ${index}`,
+    class: classes.filter(Boolean).join(" "),
+    "data-tooth": id,
+    "aria-hidden": true,
+  };
+  return h(
+    "div.tooth",
+    { ...props, style: placed(box, frame) },
+    h("span", {}, number ? written(number) : "?"),
+  );
 }
 
 function mark(finding, frame) {
   const { id, box, pen, number, name, where, decision, label } = finding;
   const selected = id === state.selected;
   const editable = selected && canMark();
-  const classes = [selected && "selected", editable && "editable", pen.dashed && "context", state.hidden.has(label) && "off"];
+  const classes = [
+    selected && "selected",
+    editable && "editable",
+    pen.dashed && "context",
+    state.hidden.has(label) && "off",
+  ];
   // A small box lies above a large one, so that both can be reached.
   const rank = Math.round(1000 * (1 - (box[2] - box[0]) / frame[2]));
   const props = {
@@ -89,20 +137,32 @@ function mark(finding, frame) {
     "data-mark": id,
     style: { ...placed(box, frame), ...penStyle(pen), "--rank": rank },
   };
-  return h("div.mark", props, tag(finding), editable && CORNERS.map((edges) => h("span.handle", { "data-edges": edges })));
+  return h(
+    "div.mark",
+    props,
+    tag(finding),
+    editable && CORNERS.map((edges) => h("span.handle", { "data-edges": edges })),
+  );
 }
 
 function stamps(record, findings) {
   const { kind, status } = resultOf(record);
-  const sides = [["R", "Patient's right"], ["L", "Patient's left"]];
+  const sides = [
+    ["R", "Patient's right"],
+    ["L", "Patient's left"],
+  ];
   if (record.mirrored) sides.reverse();
   return [
-    kind === "panoramic" && sides.map(([letter, words]) => h("span.side", { role: "img", "aria-label": words, title: words }, letter)),
+    kind === "panoramic" &&
+      sides.map(([letter, words]) =>
+        h("span.side", { role: "img", "aria-label": words, title: words }, letter),
+      ),
     h(
       "div.stamps",
       {},
       status !== "analysed" && h("span.stamp.warning", {}, "Not analysed"),
-      standing(findings).some(({ label }) => state.hidden.has(label)) && h("span.stamp.screen", {}, "Some marks are hidden"),
+      standing(findings).some(({ label }) => state.hidden.has(label)) &&
+        h("span.stamp.screen", {}, "Some marks are hidden"),
       state.drawing && h("span.stamp.screen", {}, "Drag a box around the finding"),
     ),
   ];
@@ -124,8 +184,11 @@ function tools(record, findings) {
     ),
     slider("Brightness", state.brightness, (brightness) => update({ brightness }), range),
     slider("Contrast", state.contrast, (contrast) => update({ contrast }), range),
-    outlined(record, findings).length > 0 && checkbox("Outlines", state.outlines, (outlines) => update({ outlines })),
-    teethOf(record).length > 0 && checkbox("Tooth numbers", state.numbers, (numbers) => update({ numbers })),
-    resultOf(record).kind === "panoramic" && checkbox("Mirrored", Boolean(record.mirrored), (mirrored) => write(record.id, { mirrored })),
+    outlined(record, findings).length > 0 &&
+      checkbox("Outlines", state.outlines, (outlines) => update({ outlines })),
+    teethOf(record).length > 0 &&
+      checkbox("Tooth numbers", state.numbers, (numbers) => update({ numbers })),
+    resultOf(record).kind === "panoramic" &&
+      checkbox("Mirrored", Boolean(record.mirrored), (mirrored) => write(record.id, { mirrored })),
   ];
 }

@@ -15,7 +15,8 @@ export const viewCentre = () => view.centre;
 const frame = () => [viewer.clientWidth || 1, viewer.clientHeight || 1];
 
 /** Screen pixels for each pixel of the image. */
-export const scale = () => view.zoom * Math.min(...frame().map((side, axis) => side / view.size[axis]));
+export const scale = () =>
+  view.zoom * Math.min(...frame().map((side, axis) => side / view.size[axis]));
 
 function layOut() {
   view.centre = view.centre.map((at, axis) => {
@@ -43,7 +44,9 @@ export function fit() {
 /** The image's point `fixed` stays where it is on the screen. */
 export function zoomBy(factor, fixed = view.centre) {
   const zoom = clamp(view.zoom * factor, 1, MOST_ZOOM);
-  view.centre = view.centre.map((at, axis) => fixed[axis] + ((at - fixed[axis]) * view.zoom) / zoom);
+  view.centre = view.centre.map(
+    (at, axis) => fixed[axis] + ((at - fixed[axis]) * view.zoom) / zoom,
+  );
   view.zoom = zoom;
   layOut();
 }
@@ -60,7 +63,8 @@ export function centreOn(box) {
 }
 
 export function reveal(box) {
-  const beyond = (at, index) => Math.abs(at - view.centre[index % 2]) * scale() > frame()[index % 2] / 2;
+  const beyond = (at, index) =>
+    Math.abs(at - view.centre[index % 2]) * scale() > frame()[index % 2] / 2;
   if (box.some(beyond)) centreOn(box);
 }
 
@@ -86,7 +90,10 @@ export function followPointers({ grab, tap }) {
     const at = onScreen(event);
     pointers.set(event.pointerId, at);
     press?.drag?.cancel();
-    press = pointers.size === 1 ? { target: event.target, at, drag: grab(event.target, inImage(at)) } : null;
+    press =
+      pointers.size === 1
+        ? { target: event.target, at, drag: grab(event.target, inImage(at)) }
+        : null;
   };
 
   viewer.onpointermove = (event) => {
@@ -96,7 +103,11 @@ export function followPointers({ grab, tap }) {
     if (press) press.moved = true;
     if (press?.drag) return press.drag.move(inImage(to));
     const other = [...pointers].find(([id]) => id !== event.pointerId)?.[1];
-    if (other) zoomBy(distance(other, to) / (distance(other, from) || 1), inImage(centreOf([...other, ...from])));
+    if (other)
+      zoomBy(
+        distance(other, to) / (distance(other, from) || 1),
+        inImage(centreOf([...other, ...from])),
+      );
     panBy(...from.map((at, axis) => (at - to[axis]) / pointers.size));
   };
 

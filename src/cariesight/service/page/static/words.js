@@ -1,6 +1,7 @@
 // Small pieces of wording. Whatever is said of a model's result comes from the server.
 
-export const counted = (count, noun, plural = `${noun}s`) => `${count} ${count === 1 ? noun : plural}`;
+export const counted = (count, noun, plural = `${noun}s`) =>
+  `${count} ${count === 1 ? noun : plural}`;
 
 export const capitalised = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 
