@@ -6,7 +6,7 @@ from torchvision.ops import sigmoid_focal_loss
 
 from cariesight.core.errors import UsageError
 from cariesight.nets.backbones import Backbone
-from cariesight.nets.bifpn import Fusion
+from cariesight.nets.bifpn import BidirectionalPyramid, Fusion
 from cariesight.nets.contract import Batch
 from cariesight.nets.losses import focal
 from cariesight.nets.retina_head import EFFICIENTDET, RETINANET, RetinaHead
@@ -72,6 +72,19 @@ def test_fusion_is_a_mean_that_drops_negative_weights():
     fusion = Fusion(3, 1)
     fusion.blend, fusion.weights.data = torch.nn.Identity(), torch.tensor([3.0, -2, 1])
     assert fusion(*torch.tensor([4.0, 100, 8])).item() == pytest.approx(5, rel=1e-4)
+
+
+def test_norms_settled_on_small_patches_hold_for_a_whole_image():
+    torch.manual_seed(0)
+    neck = BidirectionalPyramid([8, 8, 8], 16, depth=3)
+
+    def flat(cells):
+        tones = torch.randn(64, 8, 1, 1, generator=torch.Generator().manual_seed(0))
+        return [tones.expand(-1, -1, side, side) for side in (4 * cells, 2 * cells, cells)]
+
+    with torch.no_grad():
+        torch.optim.swa_utils.update_bn([[flat(2)]], neck)
+        assert max(level.std() for level in neck.eval()(flat(12))) < 1.3
 
 
 def silent(head):

@@ -10,10 +10,11 @@ from cariesight.nets.necks import conv_block, enlarged
 
 
 def separable(inputs: int, outputs: int) -> nn.Module:
-    return nn.Sequential(
-        nn.Conv2d(inputs, inputs, 3, padding=1, groups=inputs, bias=False),
-        nn.Conv2d(inputs, outputs, 1),
-    )
+    depthwise = nn.Conv2d(inputs, inputs, 3, padding=1, groups=inputs, bias=False)
+    # It starts as the identity. In a small patch the coarsest level is one cell, so its outer taps
+    # are never trained; random ones would flood a whole image with false findings.
+    depthwise.weight.data.zero_()[..., 1, 1] = 1
+    return nn.Sequential(depthwise, nn.Conv2d(inputs, outputs, 1))
 
 
 def _halved(features: Tensor) -> Tensor:
