@@ -21,7 +21,8 @@ def as_box(values: Floats) -> Box:
 
 def rounded(box: Box | Floats) -> Box:
     """To a tenth of a pixel. Adding zero turns -0.0 into 0.0."""
-    return as_box(np.round(box, 1) + 0.0)
+    x0, y0, x1, y1 = (round(float(edge), 1) + 0.0 for edge in box)
+    return x0, y0, x1, y1
 
 
 def sides(boxes: Floats) -> Floats:
@@ -92,8 +93,13 @@ def nms_groups(boxes: Floats, scores: Floats, threshold: float) -> Iterator[Ints
     Each group holds the index of a kept box, then those of the boxes that it suppressed.
     """
     waiting = np.argsort(-scores, kind="stable")
+    # Rows of one coordinate, as this loop is all call overhead and runs once for every tooth.
+    table = np.vstack([-boxes.T[:2], boxes.T[2:], areas(boxes)])[:, waiting]
     while len(waiting):
-        taken = iou(boxes[waiting[0]], boxes[waiting]) >= threshold
+        edges = np.minimum(table[:4], table[:4, :1])
+        width, height = np.maximum(edges[:2] + edges[2:], 0)
+        shared = width * height
+        taken = shared >= threshold * np.maximum(table[4] + table[4, 0] - shared, 1e-12)
         taken[0] = True
         yield waiting[taken]
-        waiting = waiting[~taken]
+        waiting, table = waiting[~taken], table[:, ~taken]

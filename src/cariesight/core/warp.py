@@ -40,7 +40,9 @@ class Warp:
         return Warp(other.matrix @ self.matrix, self.source, other.target)
 
     def inverse(self) -> "Warp":
-        return Warp(np.linalg.inv(self.matrix).astype(np.float64), self.target, self.source)
+        (a, b, x), (c, d, y), _ = self.matrix.tolist()
+        adjugate = np.array([[d, -b, b * y - d * x], [-c, a, c * x - a * y], [0, 0, a * d - b * c]])
+        return Warp(adjugate / adjugate[2, 2], self.target, self.source)
 
     @property
     def window(self) -> Box:

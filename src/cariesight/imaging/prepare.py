@@ -57,8 +57,9 @@ def prepare(image: Image, view: Warp, channels: int, clahe: float | None = None)
     if clahe:
         pixels = _equalised(pixels, clahe)
     planes = np.atleast_3d(pixels).transpose(2, 0, 1).astype(np.float32, order="C")
-    planes -= planes.mean()
-    planes /= max(float(np.sqrt(np.square(planes).mean())), 1e-3)
+    mean, deviation = (one.item() for one in cv2.meanStdDev(pixels.reshape(len(pixels), -1)))
+    planes -= mean
+    planes *= 1 / max(deviation, 1e-3)
     return planes if len(planes) == channels else planes.repeat(channels, axis=0)
 
 

@@ -2,6 +2,7 @@
 
 from typing import Any, TypeAlias
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
@@ -28,7 +29,9 @@ def as_pixels(samples: Samples) -> Pixels:
         return _grey_levels(np.ascontiguousarray(planes[..., 0]))
     colour = _colour_levels(planes)
     if _is_grey(colour):
-        return _grey_levels(np.ascontiguousarray(planes[..., 1]))
+        # OpenCV picks a channel ten times as fast, but takes few types.
+        green = cv2.extractChannel(planes, 1) if planes.dtype == np.uint8 else planes[..., 1].copy()
+        return _grey_levels(green)
     return colour if colour.flags.c_contiguous else colour.copy()
 
 

@@ -43,13 +43,13 @@ def merge(candidates: Floats, scores: Floats, cut_off: float, nms_iou: float) ->
     """
     best = np.flatnonzero(scores > cut_off / 2)
     best = best[np.argsort(-scores[best], kind="stable")[:_MOST_CANDIDATES]]
-    marks = []
-    for group in boxes.nms_groups(candidates[best], scores[best], nms_iou):
-        own = scores[best[group]]
-        if own[0] < cut_off:
+    marks, scores = [], scores[best]
+    for group in boxes.nms_groups(candidates[best], scores, nms_iou):
+        own = scores[group]
+        if (top := float(own[0])) < cut_off:
             break
-        votes = np.where(own > own[0] / 2, own**2, 0)
-        marks.append(Mark(float(own[0]), best[group], votes / votes.sum()))
+        votes = own * own * (own > top / 2)
+        marks.append(Mark(top, best[group], votes / votes.sum()))
     return marks
 
 

@@ -27,8 +27,8 @@ def number_teeth(raw: Candidates, card: ModelCard, least: float) -> Findings:
     places = np.array([mark.mean(raw.boxes) for mark in marks]).reshape(-1, 4)
     scores = np.array([mark.score for mark in marks])
     chances = np.zeros((len(marks), len(_CLASSES)))
-    for row, mark in zip(chances, marks, strict=True):
-        row[[*map(_CLASSES.index, card.classes)]] = mark.mean(raw.scores)
+    voted = np.array([mark.mean(raw.scores) for mark in marks]).reshape(-1, len(card.classes))
+    chances[:, [*map(_CLASSES.index, card.classes)]] = voted
     chances /= chances.sum(axis=1, keepdims=True)
 
     by_arch = chances[:, :-1].reshape(len(marks), 2, _PLACES)
