@@ -13,7 +13,7 @@ from cariesight.runtime.bundle import Bundle
 from cariesight.training.data import as_taught
 from cariesight.training.monitor import Monitor
 from cariesight.training.recipe import load_recipe
-from cariesight.training.region import detector_phase, region_phase
+from cariesight.training.region import detector_phase, given_region, region_phase
 
 
 @pytest.fixture(scope="module")
@@ -63,6 +63,8 @@ def test_a_trained_region_replaces_phase_1_and_no_truth_is_cropped(
     interrupted, labels, tiny, tmp_path
 ):
     region = interrupted[0].folder / "region"
+    lent = load_recipe("default").changed({"region_recipe": str(region.parent)})
+    assert given_region(lent).card == Bundle.open(region).card
     short = tiny | {"steps": 1}
     plain = cariesight.train("default", labels, tmp_path / "plain", settings=short).card
     card = cariesight.train(

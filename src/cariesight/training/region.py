@@ -17,9 +17,11 @@ REGION_FOLDER = "region"
 
 
 def given_region(recipe: Recipe) -> Bundle | None:
-    """The trained model that takes the place of phase 1, if the recipe names one."""
-    folder = Path(recipe.region_recipe) if recipe.region_recipe else None
-    return Bundle.open(folder) if folder and (folder / CARD).is_file() else None
+    """The trained model that takes the place of phase 1. A two-phase bundle lends its own."""
+    if not (recipe.region_recipe and Path(recipe.region_recipe, CARD).is_file()):
+        return None
+    bundle = Bundle.open(Path(recipe.region_recipe))
+    return replace(bundle, card=bundle.card.stage or bundle.card)
 
 
 def region_phase(recipe: Recipe) -> Recipe | None:

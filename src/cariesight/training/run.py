@@ -44,8 +44,6 @@ from cariesight.training.starting import starting_network
 from cariesight.training.store import StoredView, store_views
 from cariesight.training.survey import Example, preparation_of, settle, settle_images, survey
 
-__all__ = ["CHECKPOINT", "locators_for", "run"]
-
 _STORE = "prepared-images-{}.tmp"
 log = logging.getLogger("cariesight")
 
@@ -61,6 +59,7 @@ def run(recipe: Recipe, data: Data, out: Path, command: str, show_progress: bool
     exclusive = exclusive_grades(taught.train.classes, recipe.exclusive)
     checkpoint = team.led(partial(checkpoint_in, out, identity))
     earlier = find_bundle(recipe.start_from) if recipe.start_from else None
+    earlier_card = earlier.card if earlier else None
     bar = ProgressBar(
         console=Console(stderr=True), transient=True, disable=not (show_progress and team.leads)
     )
@@ -69,24 +68,18 @@ def run(recipe: Recipe, data: Data, out: Path, command: str, show_progress: bool
     recipe = recipe.changed({"exclusive": exclusive})
     if checkpoint:
         recipe = recipe.changed(team.led(partial(settled_in, out)))
-    recipe = settle_images(recipe, training, earlier and earlier.card)
+    recipe = settle_images(recipe, training, earlier_card)
 
-    region = given_region(recipe)
-    if phase := region_phase(recipe):
-        paused, folder = time.monotonic(), out / REGION_FOLDER
-        if checkpoint:  # The detector has learnt this model's crops, so it must not change.
-            region = team.led(partial(Bundle.open, folder))
-        else:
-            log.info("Phase 1: the region, by %s.", phase.name)
-            region = run(phase, data, folder, command, show_progress)
-            log.info("Phase 2: the detector.")
-        started += time.monotonic() - paused
+    paused = time.monotonic()
+    train_region = partial(run, data=data, command=command, show_progress=show_progress)
+    region = _region_model(recipe, out / REGION_FOLDER, train_region, is_fixed=bool(checkpoint))
+    started += time.monotonic() - paused
     stage = None if recipe.crop_features else region
 
     with bar:
         if stage:
             training = team.led(partial(_focused, training, stage, bar))
-        recipe = settle(recipe, training, earlier and earlier.card)
+        recipe = settle(recipe, training, earlier_card)
         _announce(recipe, len(training), len(validation))
         classes = taught.train.classes
         if checkpoint:
@@ -127,6 +120,21 @@ def locators_for(recipe: Recipe) -> list[Model]:
     needed = recipe.role != "locator" or (recipe.hull and not recipe.kind)
     earlier = bundles_in_use() if needed else ()
     return [bundle.load(usable_cores()) for bundle in earlier if bundle.card.role == "locator"]
+
+
+def _region_model(
+    recipe: Recipe, folder: Path, train: Callable[..., Bundle], *, is_fixed: bool
+) -> Bundle | None:
+    """It is fixed once the detector has begun to learn its crops."""
+    phase = region_phase(recipe)
+    if not phase:
+        return given_region(recipe)
+    if is_fixed:
+        return Team.here().led(partial(Bundle.open, folder))
+    log.info("Phase 1: the region, by %s.", phase.name)
+    region = train(phase, out=folder)
+    log.info("Phase 2: the detector.")
+    return region
 
 
 def _surveyed(data: Data, recipe: Recipe, bar: ProgressBar) -> list[list[Example]]:

@@ -85,7 +85,7 @@ class Batches(Dataset[Batch]):
         """Every view once an epoch, in a new order each time."""
         epoch, place = divmod(row, len(self.views))
         order = np.random.default_rng([self.recipe.seed, epoch, 1]).permutation(len(self.views))
-        return self.views[order[place]]
+        return self.views[int(order[place])]
 
     def _patch(self, size: Size, random: Generator) -> Cut:
         view, draw = self.views[int(random.integers(len(self.views)))], random.random()
@@ -114,8 +114,9 @@ def collate(patches: Sequence[tuple[Planes, Findings]]) -> Batch:
         for column, outline in enumerate(findings.outlines or ()):
             masks[row, column] = mask_of(outline, findings.boxes[column])
     images = np.stack([planes for planes, _ in patches])
-    tensors = map(torch.from_numpy, (images, padded, labels, ignored))
-    return Batch(*tensors, masks=torch.from_numpy(masks) if outlined else None)
+    tensor = torch.from_numpy
+    shapes = tensor(masks) if outlined else None
+    return Batch(tensor(images), tensor(padded), tensor(labels), tensor(ignored), shapes)
 
 
 def _joined(parts: Sequence[Findings]) -> Findings:

@@ -71,7 +71,9 @@ class _ClassLayer:
     others: int
 
     def copy(self, new: Tensor, old: Tensor, sources: Sequence[int | None]) -> None:
-        new, old = (t.movedim(self.axis, 0).unflatten(0, (self.anchors, -1)) for t in (new, old))
+        new, old = (
+            torch.unflatten(t.movedim(self.axis, 0), 0, (self.anchors, -1)) for t in (new, old)
+        )
         new[:, : self.others] = old[:, : self.others]
         new, old = new[:, self.others :], old[:, self.others :]
         # A design may leave out the class outputs where there is only one class.

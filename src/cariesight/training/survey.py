@@ -87,6 +87,8 @@ def settle(recipe: Recipe, examples: Sequence[Example], earlier: ModelCard | Non
     min_share = _min_share(recipe, examples, known)
     if known and not recipe.span and min_share == known.min_share:
         recipe = recipe.changed({"span": known.span})
+    if known and not recipe.clahe:
+        recipe = recipe.changed({"clahe": known.clahe})
     reach = np.array([boxes.sides(example.scene.grown(min_share)).max() for example in examples])
     truths = [example.case.findings for example in examples]
     labels = np.concatenate([truth.labels for truth in truths])
