@@ -112,7 +112,8 @@ def _candidates(found: Locations, batch: Batch) -> Tensor:
     across, down = (x - (x0 + x1) / 2).abs(), (y - (y0 + y1) / 2).abs()
     inside = (across < (x1 - x0) / 2) & (down < (y1 - y0) / 2)
     nearest = torch.maximum(across, down) <= found.strides / 2
-    return (inside | nearest & ~inside.any(2, keepdim=True)) & (batch.labels >= 0)[..., None]
+    chosen: Tensor = inside.where(inside.any(2, keepdim=True), nearest)
+    return chosen & (batch.labels >= 0)[..., None]
 
 
 def _tower(width: int) -> nn.Sequential:

@@ -134,7 +134,7 @@ def _mask_targets(
     wanted = matches.positive & masks.flatten(2).any(2).gather(1, matches.objects)
     images, boxes = image_indices(wanted)[wanted], boxes[wanted]
     objects = images, matches.objects[wanted]
-    origins, corners = batch.boxes[objects].split(2, dim=1)
+    origins, corners = batch.boxes[objects].chunk(2, dim=1)
     within = (boxes - origins.repeat(1, 2)) / (corners - origins).repeat(1, 2) * masks.shape[-1]
     regions = torch.cat([torch.ones_like(within[:, :1]).cumsum(0) - 1, within], dim=1)
     shapes = roi_align(

@@ -102,6 +102,9 @@ class RegionHead(ProposalHead):
     That loss is `iou_loss`, or else smooth L1.
     """
 
+    # Only the best box counts, so no anchor may be left with an untrained score and box.
+    positive_iou = negative_iou = 0.5
+
     def __init__(
         self,
         width: int,

@@ -47,7 +47,7 @@ def _flops(model: Model, recipe: Recipe, size: Size) -> int:
     network = build_network(_as_trained(model, recipe), len(model.card.classes), pretrained=False)
     with FlopCounterMode(display=False) as counter, torch.no_grad():
         network.eval()(torch.zeros(1, model.card.preparation.channels, *size[::-1]))
-    return counter.get_total_flops()
+    return int(counter.get_total_flops())
 
 
 def _as_trained(model: Model, recipe: Recipe) -> Recipe:
