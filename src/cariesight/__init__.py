@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from cariesight.workflows.demo import demo as demo
     from cariesight.workflows.detect import detect as detect
     from cariesight.workflows.detect import detect_all as detect_all
+    from cariesight.workflows.ensemble import ensemble as ensemble
     from cariesight.workflows.evaluate import evaluate as evaluate
     from cariesight.workflows.experiment import experiment as experiment
     from cariesight.workflows.explain import explain as explain
@@ -46,6 +47,7 @@ _HOMES = {
     "demo": "workflows.demo",
     "detect": "workflows.detect",
     "detect_all": "workflows.detect",
+    "ensemble": "workflows.ensemble",
     "evaluate": "workflows.evaluate",
     "experiment": "workflows.experiment",
     "explain": "workflows.explain",

@@ -17,7 +17,7 @@ from cariesight.core.errors import CariesightError, UsageError
 _PANELS = {
     "Find caries": ("detect", "gate", "serve", "node", "demo", "models"),
     "Prepare labels": ("audit", "convert", "fuse", "split", "simulate"),
-    "Train and compare": ("train", "recipes", "evaluate", "study", "experiment"),
+    "Train and compare": ("train", "recipes", "ensemble", "evaluate", "study", "experiment"),
 }
 
 

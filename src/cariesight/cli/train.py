@@ -12,7 +12,10 @@ from cariesight.cli.console import note, say, say_tables
 from cariesight.cli.options import Classes, Images, Patients
 from cariesight.core.errors import UsageError
 from cariesight.reports.model_card import accuracy_table, card_summary
+from cariesight.runtime.bundle import Bundle
 from cariesight.training.processes import Team
+
+Test = Annotated[Path | None, typer.Option(help="Labels to report on, and nothing else.")]
 
 
 def command(
@@ -22,9 +25,7 @@ def command(
     val: Annotated[
         Path | None, typer.Option(help="Labels to choose weights and thresholds by.")
     ] = None,
-    test: Annotated[
-        Path | None, typer.Option(help="Labels to report on, and nothing else.")
-    ] = None,
+    test: Test = None,
     minutes: Annotated[float | None, typer.Option(help="The time budget.")] = None,
     changes: Annotated[
         list[str] | None,
@@ -52,11 +53,14 @@ def command(
         patients=patients,
         show_progress=sys.stderr.isatty(),
     )
-    if not Team.here().leads:
-        return
+    if Team.here().leads:
+        announce(bundle)
+
+
+def announce(bundle: Bundle) -> None:
     say(card_summary(bundle.card))
     say_tables([accuracy_table(bundle.card)])
-    note(f"Use it with: cariesight detect IMAGES --model {out}")
+    note(f"Use it with: cariesight detect IMAGES --model {bundle.folder}")
 
 
 def _setting(change: str) -> tuple[str, Any]:

@@ -10,6 +10,8 @@ from platformdirs import user_data_path
 
 from cariesight.core.errors import InputError, UsageError
 from cariesight.runtime.bundle import CARD, Bundle
+from cariesight.runtime.model import Model
+from cariesight.runtime.session import usable_cores
 
 BUNDLED = Path(__file__).with_name("bundled")
 
@@ -45,6 +47,11 @@ def bundles_in_use(asked: Iterable[str] = ()) -> tuple[Bundle, ...]:
     ranked = [*(bundle for bundle in _available() if bundle not in chosen), *chosen]
     holders = {job: bundle for bundle in ranked for job in _jobs(bundle)}
     return tuple(bundle for bundle in ranked if bundle in holders.values())
+
+
+def load_locators() -> list[Model]:
+    """Those in use, to find the regions that a detector will be given."""
+    return [one.load(usable_cores()) for one in bundles_in_use() if one.card.role == "locator"]
 
 
 def install(bundle: Bundle) -> Bundle:

@@ -55,10 +55,23 @@ def divide(
     marked = {label for case in parts["train"].cases for label in case.findings.names}
     classes = tuple(label for label in labels.classes if label in marked)
     train, validation, test = (_under(classes, part) for part in parts.values())
-    for role, part in (("training", train), ("validation", validation)):
-        if not any(len(case.findings) for case in part.cases):
-            raise InputError(f"None of the {len(part.cases)} {role} images has a labelled object.")
+    _require_objects("training", train)
+    _require_objects("validation", validation)
     return Data(name, train, validation, test)
+
+
+def for_measuring(classes: tuple[str, ...], given: Mapping[str, LabelSet]) -> list[LabelSet]:
+    """The "val" and "test" parts for a model that is trained already. Either may be absent."""
+    parts = {name: readable(given.get(name, LabelSet(classes, ()))) for name in ("val", "test")}
+    refuse_leaks(parts)
+    validation, test = (_under(classes, part) for part in parts.values())
+    _require_objects("validation", validation)
+    return [validation, test]
+
+
+def _require_objects(role: str, part: LabelSet) -> None:
+    if not any(len(case.findings) for case in part.cases):
+        raise InputError(f"None of the {len(part.cases)} {role} images has a labelled object.")
 
 
 def readable(labels: LabelSet) -> LabelSet:

@@ -17,7 +17,7 @@ from cariesight.core.files import write_atomically
 from cariesight.nets.contract import Network
 from cariesight.runtime.bundle import Bundle
 from cariesight.runtime.model import Model
-from cariesight.runtime.registry import bundles_in_use, find_bundle
+from cariesight.runtime.registry import find_bundle, load_locators
 from cariesight.runtime.session import open_session, usable_cores
 from cariesight.training import measuring
 from cariesight.training.budget import Budget
@@ -118,8 +118,7 @@ def run(recipe: Recipe, data: Data, out: Path, command: str, show_progress: bool
 def locators_for(recipe: Recipe) -> list[Model]:
     """The stage that comes before this recipe's model, or that names the kind for a hull."""
     needed = recipe.role != "locator" or (recipe.hull and not recipe.kind)
-    earlier = bundles_in_use() if needed else ()
-    return [bundle.load(usable_cores()) for bundle in earlier if bundle.card.role == "locator"]
+    return load_locators() if needed else []
 
 
 def _region_model(

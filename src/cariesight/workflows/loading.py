@@ -91,3 +91,8 @@ def log_notes(notes: Sequence[Note]) -> None:
             logger.warning("%s", note)
         if rest := len(alike[_NOTES_SHOWN:]):
             logger.warning("%d more entries %s; `cariesight audit` lists them.", rest, outcome)
+
+
+def name_of_labels(source: LabelSource) -> str:
+    """Without the folders that it is in, since a model card travels."""
+    return "labels" if isinstance(source, LabelSet) else Path(source).resolve().name

@@ -9,7 +9,6 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from cariesight.core.case import LabelSet
 from cariesight.core.errors import UsageError
 from cariesight.runtime.bundle import Bundle
 from cariesight.runtime.registry import BUNDLED
@@ -18,7 +17,7 @@ from cariesight.training.processes import Team
 from cariesight.training.recipe import load_recipe
 from cariesight.training.region import region_phase
 from cariesight.workflows.extras import require_train_extra
-from cariesight.workflows.loading import LabelSource, load_labels
+from cariesight.workflows.loading import LabelSource, load_labels, name_of_labels
 
 _MAY_BE_PATHS = {"start_from", "region_recipe", "region.start_from"}
 
@@ -61,11 +60,11 @@ def train(
     parts = {name: load(source) for name, source in given.items() if source is not None}
     labels = load(data)
     labels = replace(labels, credits=(*labels.credits, *credits))
-    divided = divide(_name(data), labels, parts, chosen.validation_share, chosen.seed)
+    divided = divide(name_of_labels(data), labels, parts, chosen.validation_share, chosen.seed)
 
     # A card travels, so it names files without the folders that they were in.
-    words = ["cariesight", "train", Path(recipe).name, "--data", _name(data)]
-    options = {name: _name(source) for name, source in given.items() if source is not None}
+    words = ["cariesight", "train", Path(recipe).name, "--data", name_of_labels(data)]
+    options = {name: name_of_labels(source) for name, source in given.items() if source is not None}
     options |= {"classes": Path(classes).name} if classes else {}
     options |= {} if minutes is None else {"minutes": f"{minutes:g}"}
     for option, value in options.items():
@@ -76,7 +75,3 @@ def train(
     from cariesight.training.run import run  # Mistakes above are told without waiting for torch.
 
     return run(chosen, divided, Path(out), shlex.join(words), show_progress)
-
-
-def _name(source: LabelSource) -> str:
-    return "labels" if isinstance(source, LabelSet) else Path(source).resolve().name
