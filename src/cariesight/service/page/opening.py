@@ -16,7 +16,8 @@ from cariesight.core.result import Finding, Result
 from cariesight.core.teeth import NOTATION_NAMES, mirrored
 from cariesight.imaging.display import viewable
 from cariesight.imaging.reading import read_image
-from cariesight.reports import wording
+from cariesight.reports import tooth_chart, wording
+from cariesight.reports.bearings import teeth_near
 from cariesight.runtime.charting import tooth_at
 from cariesight.runtime.pipeline import Pipeline
 
@@ -34,9 +35,11 @@ def opened(pipeline: Pipeline, file: bytes) -> dict[str, Any]:
     result, image = pipeline.run(file, "image", request)
     card = wording.detector_of(result, detectors) if result.findings is not None else None
     labels = ("caries", *(card.classes if card else ()))
+    unmarked = replace(result, findings=()) if card else result
     return {
         "sha256": hashlib.sha256(file).hexdigest(),
-        "result": asdict(replace(result, findings=()) if card else result),
+        "result": asdict(unmarked),
+        "chart": _chart(unmarked) if result.teeth else None,
         "title": wording.KIND_NAMES.get(str(result.kind), "image").capitalize(),
         "names": [(label, wording.class_name(label, result.kind)) for label in labels],
         "opinion": _opinion(result, card) if card else None,
@@ -57,7 +60,17 @@ def place_of(box: Box, result: Result) -> dict[str, Any]:
 def _place(finding: Finding, result: Result) -> dict[str, Any]:
     views = (finding, result), (replace(finding, tooth=_opposite(finding.tooth)), _mirrored(result))
     words = {name: [wording.place(*view, name) for view in views] for name in NOTATION_NAMES}
-    return {"tooth": finding.tooth, "words": words}
+    near = [] if finding.tooth else list(teeth_near(finding.box, result.teeth or ()))
+    return {"tooth": finding.tooth, "near": near, "words": words}
+
+
+def _chart(unmarked: Result) -> dict[str, Any]:
+    """What the chart says before any mark, since the page adds those that stand."""
+    arches = tooth_chart.chart(unmarked)
+    return {
+        "signs": {number: sign for arch in arches for number, (sign,) in arch.items()},
+        "omissions": tooth_chart.omissions(unmarked),
+    }
 
 
 def _mirrored(result: Result) -> Result:

@@ -45,7 +45,7 @@ export function findingList(record, findings) {
 }
 
 function card(record, finding) {
-  const { id, number, name, where, score, decision, tooth, label, pen } = finding;
+  const { id, number, name, where, score, decision, tooth, near, label, pen } = finding;
   const selected = id === state.selected;
   const facts = [
     score !== undefined && `Score ${score.toFixed(2)}`,
@@ -62,7 +62,7 @@ function card(record, finding) {
     decision,
     selected && "selected",
     pen.dashed && "context",
-    tooth && tooth === state.tooth && "related",
+    state.tooth && [tooth, ...near].includes(state.tooth) && "related",
     state.hidden.has(label) && "off",
   ];
   return h(

@@ -2,11 +2,10 @@
 
 import { button, byId, h, render, select } from "./dom.js";
 import { chooseTooth } from "./editing.js";
-import { resultOf, standing, teethOf, toothName, written } from "./findings.js";
+import { numberIn, resultOf, standing, teethOf, toothName, written } from "./findings.js";
 import { ARROWS } from "./keys.js";
 import { session, state, update } from "./state.js";
 import { penStyle } from "./viewer.js";
-import { counted } from "./words.js";
 
 // Upper teeth, roots up, in a box of 30 by 46.
 const INCISOR =
@@ -17,97 +16,59 @@ const PREMOLAR =
 const MOLAR =
   "M8 7C5 7 4 18 5.5 26 2 30 1 36 3 40q2 5 7 2 5 2 10 0 5 3 7-2c2-4 1-10-2.5-14C26 18 25 7 22 7c-3 0-3 14-7 14S11 7 8 7z";
 const SHAPES = [INCISOR, INCISOR, CANINE, PREMOLAR, PREMOLAR, MOLAR, MOLAR, MOLAR];
+const MOST_FINDERS = 8;
+const SIGNS = { seen: "seen", unseen: "not seen", uncertain: "number uncertain" };
 
 export function drawChart(record, findings) {
+  const chart = record?.content?.chart;
   const result = record && resultOf(record);
-  const teeth = result ? teethOf(record) : [];
   const expected = result?.kind === "panoramic" && result.status === "analysed";
   const nothing =
     expected && h("p.muted", {}, "No teeth were numbered in this image, so there is no chart.");
-  render(byId("chart"), teeth.length ? chart(record, teeth, standing(findings)) : nothing);
-}
-
-function chart(record, teeth, findings) {
-  const seen = new Set(teeth.map(({ number }) => number));
-  const unnumbered = teeth.filter(({ number }) => !number);
-  const arches = state.about.arches.map((arch) => (record.mirrored ? arch.toReversed() : arch));
-  const charted = arches.flat();
-  const stop = charted.includes(state.tooth) ? state.tooth : charted[0];
-  const cells = arches.map((arch, lower) =>
-    arch.map((number) =>
-      cell(number, {
-        lower,
-        seen: seen.has(number),
-        stop,
-        marks: findings.filter(({ tooth }) => tooth === number),
-      }),
-    ),
+  const numbered = chart && Object.keys(chart.signs).length > 0;
+  const marks = standing(findings);
+  render(
+    byId("chart"),
+    numbered && [arches(record, marks), legend(chart, marks)],
+    chart ? omissions(record, numbered ? marks : []) : nothing,
   );
-  const uncharted = findings.filter(({ tooth }) => !charted.includes(tooth));
-  const [left, right] = record.mirrored ? "LR" : "RL";
-  const setNotation = (notation) => {
-    session.set("notation", notation);
-    update({ notation });
-  };
-  return [
-    h(
-      "div.arches",
-      {},
-      h("b", { "aria-hidden": true }, left),
-      h("div.cells", { onkeydown: move }, cells),
-      h("b", { "aria-hidden": true }, right),
-    ),
-    h(
-      "div.row.legend",
-      {},
-      h("span", {}, glyph(MOLAR), "Seen"),
-      h("span.not-seen", {}, glyph(MOLAR), "Not seen, though it may be there"),
-      h("span", {}, h("span.flag"), "Mark to examine"),
-      h("span", {}, h("span.flag.context"), "Restoration or the like"),
-      select("Numbering", state.notation, Object.entries(state.about.notations), setNotation),
-    ),
-    (unnumbered.length > 0 || uncharted.length > 0) &&
-      h(
-        "div.row.muted",
-        {},
-        uncharted.length > 0 &&
-          h(
-            "p",
-            {},
-            `Not on a numbered tooth, so not in the chart: ${uncharted.length === 1 ? "mark" : "marks"} ${uncharted.map(({ number }) => number).join(", ")}.`,
-          ),
-        unnumbered.length > 0 &&
-          h(
-            "p",
-            {},
-            `${counted(unnumbered.length, "tooth", "teeth")} seen but not numbered, which may be among those not seen above.`,
-          ),
-        unnumbered.map(({ id }, index) =>
-          button("?", () => chooseTooth(id), {
-            class: "small screen",
-            "aria-label": `Unnumbered tooth ${index + 1}`,
-            "aria-pressed": id === state.tooth,
-          }),
-        ),
-      ),
-  ];
 }
 
 const glyph = (d) => h("svg", { viewBox: "0 0 30 46", "aria-hidden": true }, h("path", { d }));
+const isBeside = ({ near, pen }) => near.length > 0 && !pen.dashed;
 
-function cell(number, { lower, seen, stop, marks }) {
-  const flags = [false, true].map((dashed) => {
-    const alike = marks.filter(({ pen }) => pen.dashed === dashed);
-    return (
-      alike.length > 0 &&
-      h("span.flag", { class: dashed && "context", style: penStyle(alike[0].pen) }, !dashed && "!")
-    );
-  });
+function arches(record, marks) {
+  const rows = state.about.arches.map((arch) => (record.mirrored ? arch.toReversed() : arch));
+  const stop = rows.flat().includes(state.tooth) ? state.tooth : rows[0][0];
+  const cells = rows.map((row, lower) =>
+    row.map((number) => cell(record, number, marks, { lower, stop })),
+  );
+  const [left, right] = [...(record.mirrored ? "LR" : "RL")].map((letter) =>
+    h("b", { "aria-hidden": true }, letter),
+  );
+  return h("div.arches", {}, left, h("div.cells", { onkeydown: move }, cells), right);
+}
+
+function cell(record, number, marks, { lower, stop }) {
+  const sign = record.content.chart.signs[numberIn(record, number)];
+  const own = marks.filter(({ tooth }) => tooth === number);
+  const beside = marks.filter((mark) => isBeside(mark) && mark.near.includes(number));
+  const [lesion, context] = [false, true].map((dashed) =>
+    own.find(({ pen }) => pen.dashed === dashed),
+  );
+  const flag = (mark, sort, text) =>
+    mark && h("span.flag", { class: sort, style: penStyle(mark.pen) }, text);
+  const flags = [
+    flag(lesion, "", "!") ?? flag(beside[0], "beside"),
+    flag(context, "context"),
+    sign === "uncertain" && "?",
+  ];
   const words = [
     `Tooth ${written(number)}`,
     toothName(number),
-    seen ? "seen" : "not seen",
-    ...marks.map((mark) => `${mark.name} ${mark.number}`),
+    SIGNS[sign],
+    ...own.map((mark) => `${mark.name} ${mark.number}`),
+    ...beside.map((mark) => `${mark.name} ${mark.number} on or beside it`),
   ].join(", ");
   const content = [
     glyph(SHAPES[number[1] - 1]),
@@ -115,12 +76,54 @@ function cell(number, { lower, seen, stop, marks }) {
     h("span.number", {}, written(number).replace("#", "")),
   ];
   return button(content, () => chooseTooth(number), {
-    class: `cell${lower ? " lower" : ""}${seen ? "" : " not-seen"}`,
+    class: `cell${lower ? " lower" : ""}${sign === "seen" ? "" : " not-seen"}`,
     tabindex: number === stop ? 0 : -1,
     title: words,
     "aria-label": words,
     "aria-pressed": number === state.tooth,
   });
+}
+
+function legend({ signs }, marks) {
+  const setNotation = (notation) => {
+    session.set("notation", notation);
+    update({ notation });
+  };
+  return h(
+    "div.row.legend",
+    {},
+    h("span", {}, glyph(MOLAR), "Seen"),
+    h("span.not-seen", {}, glyph(MOLAR), "Not seen, but may be there"),
+    Object.values(signs).includes("uncertain") &&
+      h("span", {}, h("b", {}, "?"), "Number uncertain"),
+    h("span", {}, h("span.flag", { "aria-hidden": true }, "!"), "Mark to examine"),
+    marks.some(isBeside) && h("span", {}, h("span.flag.beside"), "On or beside it"),
+    h("span", {}, h("span.flag.context"), "Restoration or the like"),
+    select("Numbering", state.notation, Object.entries(state.about.notations), setNotation),
+  );
+}
+
+function omissions(record, marks) {
+  const loose = marks.filter((mark) => !mark.tooth && !isBeside(mark)).map(({ number }) => number);
+  const unnumbered = teethOf(record).filter(({ number }) => !number);
+  const finder = ({ id }, index) =>
+    button("?", () => chooseTooth(id), {
+      class: "small screen",
+      "aria-label": `Unnumbered tooth ${index + 1}`,
+      "aria-pressed": id === state.tooth,
+    });
+  return h(
+    "div.row.muted",
+    {},
+    loose.length > 0 &&
+      h(
+        "p",
+        {},
+        `Not on a numbered tooth, so not in the chart: ${loose.length === 1 ? "mark" : "marks"} ${loose.join(", ")}.`,
+      ),
+    record.content.chart.omissions.map((sentence) => h("p", {}, sentence)),
+    unnumbered.length <= MOST_FINDERS && unnumbered.map(finder),
+  );
 }
 
 function move(event) {

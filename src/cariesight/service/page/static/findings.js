@@ -67,7 +67,7 @@ export const teethOf = (record) =>
 export const written = (number) => state.about.teeth[number]?.written[state.notation] ?? number;
 export const toothName = (number) => state.about.teeth[number]?.name;
 
-const numberIn = (record, number) =>
+export const numberIn = (record, number) =>
   (record.mirrored && state.about.teeth[number]?.mirrored) || number;
 
 function described(finding, number, record) {
@@ -78,7 +78,8 @@ function described(finding, number, record) {
   const where = finding.place?.words[state.notation][record.mirrored ? 1 : 0];
   const pen = state.about.classes.find(({ label }) => label === finding.label) ?? OWN_PEN;
   const box = state.draft?.id === finding.id ? state.draft.box : finding.box;
-  return { ...finding, box, number, tooth, name, where, pen };
+  const near = finding.place?.near.map((each) => numberIn(record, each)) ?? [];
+  return { ...finding, box, number, tooth, near, name, where, pen };
 }
 
 /** The server places a reader's box as it does the model's. Until it has, the box has no place. */
