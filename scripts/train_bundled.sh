@@ -1,15 +1,26 @@
 #!/usr/bin/env bash
 # Train the bundled models from the public data sets (docs/models.md). Run it again to resume.
-#   bash scripts/train_bundled.sh DATA RUNS [locator] [panoramic-caries] [photo-caries]
+#   bash scripts/train_bundled.sh DATA RUNS [locator] [panoramic-teeth] [panoramic-caries] [photo-caries]
 set -euo pipefail
 data=$1 runs=$2
 scripts=$(dirname "$0")
 
+# The locator and the numberer label images for one another, so each needs the other to be there.
 locator() {
-    python "$scripts/locator_labels.py" "$data" "$runs/teacher-labels"
-    cariesight train locator --data "$runs/teacher-labels" --out "$runs/teacher" --set steps=2000
-    python "$scripts/locator_labels.py" "$data" "$runs/locator-labels" --teacher "$runs/teacher"
-    cariesight train locator --data "$runs/locator-labels" --out "$runs/locator" --set name=locator
+    python "$scripts/locator_labels.py" "$data" "$runs/locator-labels"
+    cariesight train locator --data "$runs/locator-labels" --out "$runs/locator-start"
+    cariesight train locator --data "$runs/locator-labels" --out "$runs/locator" \
+        --set name=locator --set version=2 --set start_from="$runs/locator-start" \
+        --set steps=3600 --set learning_rate=0.0006 --set box_weight=4 --set validations=3
+}
+
+panoramic-teeth() {
+    python "$scripts/teeth_labels.py" "$data" "$runs/teacher-labels"
+    cariesight train panoramic-teeth --data "$runs/teacher-labels" --out "$runs/teeth-teacher"
+    python "$scripts/teeth_labels.py" "$data" "$runs/teeth-labels" --teacher "$runs/teeth-teacher"
+    cariesight train panoramic-teeth --data "$runs/teeth-labels" --out "$runs/panoramic-teeth" \
+        --set name=panoramic-teeth --set start_from="$runs/teeth-teacher" \
+        --set steps=1500 --set learning_rate=0.001
 }
 
 panoramic-caries() {

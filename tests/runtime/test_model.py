@@ -28,6 +28,7 @@ def model():
     settings = {
         "classes": ("a", "b"),
         "thresholds": {"a": 0.5, "b": 0.5},
+        "calibration": {},
         "preparation": Preparation(channels=1, span=128),
     }
     card = find_bundle("panoramic-caries").card.model_copy(update=settings)
@@ -65,6 +66,7 @@ def test_bundled_models_stay_under_20_megabytes():
     assert {bundle.card.name for bundle in bundles_in(BUNDLED)} == {
         "locator",
         "panoramic-caries",
+        "panoramic-teeth",
         "photo-caries",
     }
     assert sum(path.stat().st_size for path in BUNDLED.rglob("*")) < 20e6
@@ -101,9 +103,9 @@ def test_an_added_model_takes_over_until_it_is_removed(copy, cli):
         return [json.loads(line)["name"] for line in cli("models", "--json").out.splitlines()]
 
     assert cli("models", "add", copy.folder).status == 0
-    assert names() == ["locator", "photo-caries", "mine"]
+    assert names() == ["locator", "panoramic-teeth", "photo-caries", "mine"]
     assert cli("models", "remove", "mine").status == 0
-    assert names() == ["locator", "panoramic-caries", "photo-caries"]
+    assert names() == ["locator", "panoramic-caries", "panoramic-teeth", "photo-caries"]
     assert cli("models", "remove", "locator").status == 2
 
 

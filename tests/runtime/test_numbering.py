@@ -57,6 +57,11 @@ def test_a_childs_mouth_gets_no_number_at_all():
     assert numbered({"16": 1}, {"15": 0.3, UNNUMBERED: 0.7}, {"11": 1}) == [UNNUMBERED] * 3
 
 
+def test_a_faint_tooth_counts_only_where_it_fills_a_place():
+    assert numbered({"17": 1}, {"16": 0.3}, {"15": 1}) == ["17", "16", "15"]
+    assert numbered({"17": 1}, {"16": 0.3}, {"16": 1}) == ["17", "16"]
+
+
 def test_a_toothless_jaw_has_no_teeth():
     assert numbered() == []
 

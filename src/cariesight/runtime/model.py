@@ -39,9 +39,9 @@ class Model:
 
     def find(self, image: Image, scene: Scene, threshold: float | None = None) -> Findings:
         """Findings, best first, that reach `threshold` or else the card's thresholds."""
-        if self.card.role == "numberer":
-            return self.teeth(image, scene, threshold).among(self.card.classes)
         least = cut_offs(self.card, threshold)
+        if self.card.role == "numberer":
+            return self.teeth(image, scene, threshold).among(self.card.classes).ranked(least)
         return self._decoded(image, scene, lambda raw: marks_above(raw, self.card, least))
 
     def teeth(self, image: Image, scene: Scene, threshold: float | None = None) -> Findings:

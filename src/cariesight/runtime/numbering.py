@@ -18,12 +18,14 @@ _SURE = 0.7
 _STRAY = 0.02
 # A milk tooth looks like the permanent one behind it, so a little doubt silences the whole mouth.
 _MOST_UNNUMBERED = 0.2
+# A broken-down tooth scores low. It counts from this share of the threshold if its place is sure.
+_FAINT = 0.6
 
 
 def number_teeth(raw: Candidates, card: ModelCard, least: float) -> Findings:
     """The upper arch from the image's left, then the lower. A score says that it is a tooth."""
     presence = np.minimum(raw.scores.sum(axis=1), 1)
-    marks = merge(raw.boxes, presence, least, card.nms_iou)
+    marks = merge(raw.boxes, presence, _FAINT * least, card.nms_iou)
     places = np.array([mark.mean(raw.boxes) for mark in marks]).reshape(-1, 4)
     scores = np.array([mark.score for mark in marks])
     chances = np.zeros((len(marks), len(_CLASSES)))
@@ -46,7 +48,9 @@ def number_teeth(raw: Candidates, card: ModelCard, least: float) -> Findings:
             labels[row[sure]] = arch * _PLACES + place
     else:
         arches = (down > down.sum() / max(len(down), 1)).astype(np.int64)
-    return Findings(places, labels, _CLASSES, scores=scores).select(np.lexsort((across, arches)))
+    order = np.lexsort((across, arches))
+    seen = (scores >= least) | (labels < len(NUMBERS))
+    return Findings(places, labels, _CLASSES, scores=scores).select(order[seen[order]])
 
 
 def place_beliefs(fits: Floats, strays: Floats) -> Floats:
