@@ -86,6 +86,23 @@ MOUTH = {
 }
 
 
+def marked(label, x, y):
+    labels = np.array([CLASSES.index(name) for name in MOUTH])
+    teeth = Findings(np.array([*MOUTH.values()], float), labels, CLASSES, scores=np.ones(5))
+    box = np.array([[x - 12, y - 12, x + 12, y + 12]], float)
+    return Findings(box, np.zeros(1, int), (label,), scores=np.ones(1)), teeth
+
+
+def test_only_caries_is_dropped_beyond_the_roots():
+    for label, y, count in (
+        ("caries", 230, 0),
+        ("caries", -20, 0),
+        ("caries", 150, 1),
+        ("cyst", 230, 1),
+    ):
+        assert len(by_tooth(*marked(label, 520, y), Request())[0]) == count
+
+
 @pytest.mark.parametrize(
     ("x", "y", "tooth"),
     [
@@ -98,10 +115,7 @@ MOUTH = {
     ],
 )
 def test_a_finding_takes_the_tooth_whose_crown_clearly_holds_it(x, y, tooth):
-    labels = np.array([CLASSES.index(name) for name in MOUTH])
-    teeth = Findings(np.array([*MOUTH.values()], float), labels, CLASSES, scores=np.ones(5))
-    box = np.array([[x - 12, y - 12, x + 12, y + 12]], float)
-    found = Findings(box, np.zeros(1, int), ("caries",), scores=np.ones(1))
+    found, teeth = marked("caries", x, y)
     (finding,), _ = by_tooth(found, teeth, Request())
     assert finding.tooth == tooth
     (finding,), seen = by_tooth(found, teeth, Request(mirrored=True))
@@ -110,4 +124,9 @@ def test_a_finding_takes_the_tooth_whose_crown_clearly_holds_it(x, y, tooth):
 
 
 def test_the_arches_run_from_the_patients_right():
-    assert (UPPER_ARCH[0], UPPER_ARCH[-1], LOWER_ARCH[0], LOWER_ARCH[-1]) == ("18", "28", "48", "38")
+    assert (UPPER_ARCH[0], UPPER_ARCH[-1], LOWER_ARCH[0], LOWER_ARCH[-1]) == (
+        "18",
+        "28",
+        "48",
+        "38",
+    )

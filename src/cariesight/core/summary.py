@@ -20,6 +20,10 @@ def is_context(label: str) -> bool:
     return is_bare_tooth(label) or _DENTAL_WORK.fullmatch(label) is not None
 
 
+def is_decay(label: str) -> bool:
+    return re.search("cari|cavit|decay", label, re.IGNORECASE) is not None
+
+
 def lesions_first(labels: Iterable[str]) -> list[str]:
     """The distinct class names, in the order in which a reader wants them."""
     return sorted(set(labels), key=lambda label: (is_context(label), label))
@@ -49,9 +53,9 @@ def _for_a_patient(lesions: Sequence[str]) -> str:
             "check-ups and see a dentist about any pain."
         )
     # A user's model may mark something else, such as plaque.
-    is_decay = all(re.search("cari|cavit|decay", label, re.IGNORECASE) for label in lesions)
+    all_decay = all(map(is_decay, lesions))
     return (
         f"This photo shows {counted(len(lesions), 'spot')} that may "
-        f"{'be tooth decay' if is_decay else 'need care'}, so ask a dentist to check "
+        f"{'be tooth decay' if all_decay else 'need care'}, so ask a dentist to check "
         f"{'it' if len(lesions) == 1 else 'them'}."
     )

@@ -5,11 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from cariesight.core import boxes
-from cariesight.core.boxes import Box, Floats
+from cariesight.core.boxes import Bools, Box, Floats
 from cariesight.core.findings import Findings, Outline
 from cariesight.core.request import Request
 from cariesight.core.result import Finding, Polygon, Tooth
-from cariesight.core.teeth import UNNUMBERED, mirrored
+from cariesight.core.summary import is_decay
+from cariesight.core.teeth import LOWER_ARCH, UNNUMBERED, UPPER_ARCH, mirrored
 
 _LEAST_HELD = 0.2
 _CLEAR_LEAD = 0.6
@@ -19,7 +20,9 @@ _MOST_LEAN = 0.4
 def by_tooth(
     found: Findings, teeth: Findings, request: Request
 ) -> tuple[tuple[Finding, ...], tuple[Tooth, ...]]:
-    """Both as a result holds them."""
+    """Both as a result holds them. Caries is dropped where it cannot be, as on the hyoid."""
+    decay = np.array([is_decay(name) for name in found.names], bool)
+    found = found.select(~(decay & _beyond_the_roots(found.boxes, teeth)))
     numbers = [
         None if name == UNNUMBERED else mirrored(name, across=request.mirrored, down=False)
         for name in teeth.names
@@ -53,6 +56,17 @@ def holding(marks: Floats, teeth: Floats) -> list[int | None]:
     return [
         int(best) if ok else None for best, ok in zip(shares.argmax(axis=1), clear, strict=True)
     ]
+
+
+def _beyond_the_roots(marks: Floats, teeth: Findings) -> Bools:
+    """In no tooth, and above the nearest upper tooth or below the nearest lower one."""
+    centres = boxes.centres(marks)
+    beyond = np.zeros(len(marks), bool)
+    for arch, apex, is_past in ((UPPER_ARCH, 1, np.less), (LOWER_ARCH, 3, np.greater)):
+        if len(own := teeth.boxes[[name in arch for name in teeth.names]]):
+            nearest = np.abs(centres[:, :1] - boxes.centres(own)[:, 0]).argmin(axis=1)
+            beyond |= is_past(centres[:, 1], own[nearest, apex])
+    return beyond & np.logical_not(boxes.hold(teeth.boxes, centres[:, None]).any(axis=1))
 
 
 def _crown_columns(teeth: Floats) -> Floats:
