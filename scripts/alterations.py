@@ -45,9 +45,8 @@ def beside_the_teeth(marked: Marked, random: Generator) -> Marked:
     return Marked(marked.picture.crop(boxes.as_box(roomier)))
 
 
-def cut_close(marked: Marked, random: Generator, widest: float = 0.7) -> Marked:
-    kept = random.uniform(widest - 0.7, widest, 4)
-    window = np.rint(marked.region + kept * (marked.frame - marked.region))
+def cut_close(marked: Marked, random: Generator) -> Marked:
+    window = np.rint(marked.region + random.uniform(0, 0.7, 4) * (marked.frame - marked.region))
     region = marked.region - np.tile(window[:2], 2)
     return Marked(marked.picture.crop(boxes.as_box(window)), marked.kind, region)
 

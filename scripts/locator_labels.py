@@ -1,9 +1,9 @@
 """Assemble the locator's train.json, val.json and test.json from the public data sets.
 
-    python scripts/locator_labels.py DATA OUT
+    python scripts/locator_labels.py DATA OUT [--teacher BUNDLE]
 
-Panoramic-caries marks no teeth, so its regions are model-labelled: the hull of the teeth that the
-models in use find. Altered copies stay with their original; drawn pictures only train.
+Panoramic-caries marks no teeth, so it joins only when a first locator is there to model-label
+its regions. Altered copies stay with their original; drawn pictures only train.
 """
 
 import argparse
@@ -13,9 +13,9 @@ from pathlib import Path
 
 import numpy as np
 import PIL.Image
-from alterations import Marked, altered, cut_close
+import PIL.ImageOps
+from alterations import Marked, altered
 
-import cariesight
 from cariesight.core import boxes
 from cariesight.core.boxes import Box, Floats
 from cariesight.core.case import Case, LabelSet
@@ -24,8 +24,13 @@ from cariesight.datasets.drawn.bitewing import draw_bitewing
 from cariesight.datasets.drawn.clutter import draw_non_dental
 from cariesight.datasets.drawn.panoramic import draw_panoramic
 from cariesight.datasets.splits import Pool
+from cariesight.imaging.borders import content_frame
+from cariesight.imaging.prepare import Scene
+from cariesight.imaging.reading import read_image
 from cariesight.labels.reading import read_labels
 from cariesight.labels.writing import write_labels
+from cariesight.runtime.bundle import Bundle
+from cariesight.runtime.model import Model
 
 KINDS = ("panoramic", "intraoral", "photo")
 PACKS = {
@@ -60,23 +65,26 @@ def is_model_labelled(case: Case, pack: str) -> bool:
     return pack == "panoramic-caries" or (pack == "panoramic-teeth" and not len(case.findings))
 
 
-def region_of(case: Case, pack: str) -> Box | None:
+def region_of(case: Case, pack: str, teacher: Model | None) -> Box | None:
     marks = case.findings.boxes
     if pack == "bitewing-crowns":
         return (0, 0, *case.size)
-    if is_model_labelled(case, pack):
-        result = cariesight.detect(case.path, assume="panoramic")
-        marks = np.array([*marks, *(tooth.box for tooth in result.teeth)] or [result.region])
+    if teacher and is_model_labelled(case, pack):
+        image = read_image(case.path)
+        frame = content_frame(image)
+        found = teacher.find(image, Scene(frame, frame), threshold=0.001)
+        marks = np.concatenate([marks, found.boxes[found.labels == KINDS.index("panoramic")][:1]])
     return boxes.hull(marks) if len(marks) else None
 
 
-def originals(data: Path, split: str, *, model_labelled: bool) -> LabelSet:
+def originals(data: Path, split: str, teacher: Model | None) -> LabelSet:
+    """With a teacher, the images that it must label; without one, all the others."""
     cases = []
     for pack, kind in PACKS.items():
         for case in read_labels(data / pack / f"{split}.json").cases:
-            if is_model_labelled(case, pack) != model_labelled:
+            if is_model_labelled(case, pack) != bool(teacher):
                 continue
-            region = region_of(case, pack)
+            region = region_of(case, pack, teacher)
             if region or Path(case.name).name.startswith("other-"):
                 cases.append(located(replace(case, name=f"{pack}/{case.name}"), kind, region))
     return LabelSet(KINDS, tuple(cases), credits=CREDITS)
@@ -112,26 +120,19 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("out", type=Path)
+    parser.add_argument("--teacher", type=Path)
     options = parser.parse_args()
+    teacher = Bundle.open(options.teacher).load(threads=1) if options.teacher else None
     random = np.random.default_rng(0)
 
     # Copies of test images, which the photo packs have, are left out.
-    test = originals(options.data, "test", model_labelled=False)
-    split = Pool.of(originals(options.data, "train", model_labelled=False), test).three_ways(
-        0.1, 0, seed=0
-    )
+    test = originals(options.data, "test", None)
+    split = Pool.of(originals(options.data, "train", None), test).three_ways(0.1, 0, seed=0)
     train, validation = split.train, split.val
-    unmarked = originals(options.data, "train", model_labelled=True)
-    train = train.with_cases([*train.cases, *unmarked.cases])
+    if teacher:
+        train = train.with_cases([*train.cases, *originals(options.data, "train", teacher).cases])
     copies = filter(None, (altered(marked(case), random) for case in train.cases))
-    # The region of a panoramic must be the most exact, and they are the fewest.
-    panoramics = [case for case in train.cases if case.findings.names == ["panoramic"]]
-    reframed = (cut_close(marked(case), random, widest=1) for case in 3 * panoramics)
-    added = [
-        *saved(copies, options.out / "altered"),
-        *saved(reframed, options.out / "reframed"),
-        *saved(drawn(), options.out / "drawn"),
-    ]
+    added = [*saved(copies, options.out / "altered"), *saved(drawn(), options.out / "drawn")]
     write_labels(train.with_cases([*train.cases, *added]), options.out / "train.json")
     write_labels(validation, options.out / "val.json")
     write_labels(test, options.out / "test.json")

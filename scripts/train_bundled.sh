@@ -5,13 +5,11 @@ set -euo pipefail
 data=$1 runs=$2
 scripts=$(dirname "$0")
 
-# The locator and the numberer label images for one another, so each needs the other to be there.
 locator() {
-    python "$scripts/locator_labels.py" "$data" "$runs/locator-labels"
-    cariesight train locator --data "$runs/locator-labels" --out "$runs/locator-start"
-    cariesight train locator --data "$runs/locator-labels" --out "$runs/locator" \
-        --set name=locator --set version=2 --set start_from="$runs/locator-start" \
-        --set steps=3600 --set learning_rate=0.0006 --set box_weight=4 --set validations=3
+    python "$scripts/locator_labels.py" "$data" "$runs/teacher-labels"
+    cariesight train locator --data "$runs/teacher-labels" --out "$runs/teacher" --set steps=2000
+    python "$scripts/locator_labels.py" "$data" "$runs/locator-labels" --teacher "$runs/teacher"
+    cariesight train locator --data "$runs/locator-labels" --out "$runs/locator" --set name=locator
 }
 
 panoramic-teeth() {
