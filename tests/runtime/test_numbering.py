@@ -8,8 +8,10 @@ from hypothesis import strategies as st
 from cariesight.core.findings import Findings
 from cariesight.core.request import Request
 from cariesight.core.teeth import ARCHES, LOWER_ARCH, NUMBERS, UNNUMBERED, UPPER_ARCH, mirrored
+from cariesight.imaging.prepare import Scene
 from cariesight.runtime.candidates import Candidates
 from cariesight.runtime.charting import by_tooth
+from cariesight.runtime.locating import narrowed
 from cariesight.runtime.numbering import number_teeth, place_beliefs
 from cariesight.runtime.registry import find_bundle
 
@@ -130,3 +132,15 @@ def test_the_arches_run_from_the_patients_right():
         "48",
         "38",
     )
+
+
+def test_the_teeth_narrow_the_region_unless_they_disagree_or_the_user_chose_a_locator():
+    locator, numberer = (find_bundle(name).card for name in ("locator", "panoramic-teeth"))
+    _, teeth = marked("caries", 0, 0)
+
+    def region(located, *cards):
+        return narrowed(Scene((0, 0, 999, 999), located), teeth, cards, "panoramic").region
+
+    assert region((10, 5, 500, 210), locator, numberer) == (0, 0, 475, 200)
+    assert region((10, 5, 900, 210), locator, numberer) == (0, 0, 900, 210)
+    assert region((10, 5, 500, 210), numberer, locator) == (10, 5, 500, 210)

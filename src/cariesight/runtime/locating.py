@@ -3,12 +3,17 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
 from cariesight.core import boxes
-from cariesight.core.card import DentalKind
+from cariesight.core.card import DentalKind, ModelCard
+from cariesight.core.findings import Findings
 from cariesight.core.image import Image, Kind
 from cariesight.imaging.borders import content_frame
 from cariesight.imaging.prepare import Scene
 from cariesight.runtime.model import Model
+
+_AGREEMENT = 0.7
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,3 +49,17 @@ def locate(
                 if score >= locator.card.thresholds[name] and assume in (None, kind):
                     found.append((kind, Scene(frame, boxes.as_box(box))))
     return Location(*found[0], scores) if found else Location(assume or "other", whole, scores)
+
+
+def narrowed(scene: Scene, teeth: Findings, cards: Sequence[ModelCard], kind: DentalKind) -> Scene:
+    """The scene with the hull of a numberer's teeth as its region, which is the more exact.
+
+    `cards` are those in use, in rising precedence: a locator that the user chose keeps its box.
+    """
+    roles = [card.role for card in cards if kind in card.kinds and card.role != "detector"]
+    if not len(teeth) or roles[-1] != "numberer":
+        return scene
+    both = np.array([boxes.hull(teeth.boxes), scene.region])
+    # Where the two disagree, one has missed some teeth or implants, and none may be cropped away.
+    agree = boxes.iou(both[0], both[1]) >= _AGREEMENT
+    return Scene(scene.frame, boxes.hull(both[:1] if agree else both))

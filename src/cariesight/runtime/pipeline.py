@@ -1,4 +1,4 @@
-"""The one way through for every image: read, locate, crop, detect, map back, number the teeth."""
+"""The one way through for every image: read, locate, number the teeth, crop, detect, map back."""
 
 import hashlib
 import os
@@ -22,7 +22,7 @@ from cariesight.runtime.bundle import Bundle
 from cariesight.runtime.charting import by_tooth
 from cariesight.runtime.ensemble import Ensemble
 from cariesight.runtime.gate import GATE_SIDE, explain_absence, judge_mouth
-from cariesight.runtime.locating import Location, locate
+from cariesight.runtime.locating import Location, locate, narrowed
 from cariesight.runtime.model import Model
 from cariesight.runtime.panoramic import panoramic_fault
 from cariesight.runtime.picture import Picture, full_crop
@@ -126,20 +126,22 @@ class Pipeline:
 
         detector = self._detector(kind)
         image = self._detailed(picture, detector.card, scene)
-        found = detector.find(image, scene, request.threshold)
-        teeth, models = Findings.empty(()), (*models, detector.card.id)
-        if numberer := self._numberers.get(kind):
-            teeth = self._loaded(numberer, Bundle.load).teeth(image, scene)
-            models += (numberer.card.id,)
-        findings, seen = by_tooth(found, teeth, request)
-        return result(status="analysed", findings=findings, teeth=seen, models=models)
+        scene, teeth = self._teeth(image, scene, kind)
+        findings, seen = by_tooth(detector.find(image, scene, request.threshold), teeth, request)
+        models += tuple(
+            job[kind].card.id for job in (self._detectors, self._numberers) if kind in job
+        )
+        region = boxes.rounded(scene.region)
+        return result(
+            status="analysed", region=region, findings=findings, teeth=seen, models=models
+        )
 
     def detector_and_scene(self, image: Image, result: Result) -> tuple[Model | Ensemble, Scene]:
         """What made the findings of an analysed image, and where it looked."""
         kind = cast(DentalKind, result.kind)
         location = self._locate(image, kind)
         assert location is not None
-        return self._detector(kind), location.scene
+        return self._detector(kind), self._teeth(image, location.scene, kind)[0]
 
     def warm(self) -> None:
         """Load every model now, not when the first image needs it."""
@@ -152,6 +154,12 @@ class Pipeline:
         return locate(
             [self._loaded(bundle, Bundle.load) for bundle in self._locators], image, assume
         )
+
+    def _teeth(self, image: Image, scene: Scene, kind: DentalKind) -> tuple[Scene, Findings]:
+        if kind not in self._numberers:
+            return scene, Findings.empty(())
+        teeth = self._loaded(self._numberers[kind], Bundle.load).teeth(image, scene)
+        return narrowed(scene, teeth, self.cards, kind), teeth
 
     def _why_unrecognised(self, image: Image, location: Location | None) -> str | None:
         # Advice on light and focus is no use to someone who exported a radiograph.

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from platformdirs import user_data_path
 
+from cariesight.core.card import Role
 from cariesight.core.errors import InputError, UsageError
 from cariesight.runtime.bundle import CARD, Bundle
 from cariesight.runtime.model import Model
@@ -49,9 +50,10 @@ def bundles_in_use(asked: Iterable[str] = ()) -> tuple[Bundle, ...]:
     return tuple(bundle for bundle in ranked if bundle in holders.values())
 
 
-def load_locators() -> list[Model]:
-    """Those in use, to find the regions that a detector will be given."""
-    return [one.load(usable_cores()) for one in bundles_in_use() if one.card.role == "locator"]
+def load_before(role: Role) -> list[Model]:
+    """The models in use that choose the region for a model of this role, in rising precedence."""
+    earlier = ("locator", "numberer") if role == "detector" else ("locator",)
+    return [one.load(usable_cores()) for one in bundles_in_use() if one.card.role in earlier]
 
 
 def install(bundle: Bundle) -> Bundle:

@@ -17,13 +17,14 @@ from cariesight.core.files import write_atomically
 from cariesight.nets.contract import Network
 from cariesight.runtime.bundle import Bundle
 from cariesight.runtime.model import Model
-from cariesight.runtime.registry import find_bundle, load_locators
+from cariesight.runtime.registry import find_bundle, load_before
 from cariesight.runtime.session import open_session, usable_cores
 from cariesight.training import measuring
 from cariesight.training.budget import Budget
 from cariesight.training.cards import unmeasured_card
 from cariesight.training.data import Data
 from cariesight.training.export import export, torch_forward
+from cariesight.training.footprint import within_memory
 from cariesight.training.grades import exclusive_grades
 from cariesight.training.loop import Trainer
 from cariesight.training.monitor import Monitor
@@ -80,6 +81,8 @@ def run(recipe: Recipe, data: Data, out: Path, command: str, show_progress: bool
         if stage:
             training = team.led(partial(_focused, training, stage, bar))
         recipe = settle(recipe, training, earlier_card)
+        if not checkpoint and team.size == 1:
+            recipe = within_memory(recipe, training)
         _announce(recipe, len(training), len(validation))
         classes = taught.train.classes
         if checkpoint:
@@ -89,8 +92,7 @@ def run(recipe: Recipe, data: Data, out: Path, command: str, show_progress: bool
         card = unmeasured_card(
             recipe, taught.train, count_parameters(network), command, earlier, region
         )
-        if stage:
-            training = [cropped(example, card.preparation) for example in training]
+        training = [cropped(example, card.preparation) for example in training]
         budget = Budget(detector_phase(recipe), math.ceil(len(training) / recipe.batch))
         trainer = Trainer(network, budget, identity, started)
         if checkpoint:
@@ -118,7 +120,7 @@ def run(recipe: Recipe, data: Data, out: Path, command: str, show_progress: bool
 def locators_for(recipe: Recipe) -> list[Model]:
     """The stage that comes before this recipe's model, or that names the kind for a hull."""
     needed = recipe.role != "locator" or (recipe.hull and not recipe.kind)
-    return load_locators() if needed else []
+    return load_before(recipe.role) if needed else []
 
 
 def _region_model(
@@ -178,7 +180,8 @@ def _fit(
         with closing(Monitor(bar, out / "curves", trainer.progress.step)) as monitor:
             trainer.fit(batches, validate, out / CHECKPOINT, monitor)
     except torch.OutOfMemoryError as error:
-        raise UsageError("The GPU ran out of memory. Lower the batch or the patch.") from error
+        size = "patch" if recipe.patch_size else "span"
+        raise UsageError(f"The GPU ran out of memory. Lower the batch or the {size}.") from error
     finally:
         for file in out.glob("prepared-images*.tmp"):
             # Windows keeps a file that a failed step still maps; the next run replaces it.

@@ -16,7 +16,7 @@ from cariesight.core.image import Image, Kind
 from cariesight.imaging.borders import content_frame
 from cariesight.imaging.prepare import Scene
 from cariesight.imaging.reading import read_image
-from cariesight.runtime.locating import locate
+from cariesight.runtime.locating import locate, narrowed
 from cariesight.runtime.model import Model
 from cariesight.training.recipe import Recipe
 
@@ -51,13 +51,21 @@ def open_case(case: Case) -> Image:
 
 
 def survey(
-    cases: Iterable[Case], locators: Sequence[Model], kind: DentalKind | None
+    cases: Iterable[Case], earlier: Sequence[Model], kind: DentalKind | None
 ) -> list[Example]:
+    """`earlier` are the locators and numberers that choose the region, in rising precedence."""
+    cards = [model.card for model in earlier]
+    locators = [model for model in earlier if model.card.role == "locator"]
+    numberers = [model for model in earlier if model.card.role == "numberer"]
     examples = []
     for case in cases:
         image = open_case(case)
         if locators and (location := locate(locators, image, kind)):
-            examples.append(Example(case, location.scene, location.kind, image.is_grey))
+            scene = location.scene
+            for numberer in (model for model in numberers if model.card.kind == location.kind):
+                teeth = numberer.teeth(image, scene)
+                scene = narrowed(scene, teeth, cards, numberer.card.kinds[0])
+            examples.append(Example(case, scene, location.kind, image.is_grey))
         else:
             frame = content_frame(image) or (0, 0, *image.size)
             examples.append(Example(case, Scene(frame, frame), None, image.is_grey))
@@ -102,7 +110,9 @@ def settle(recipe: Recipe, examples: Sequence[Example], earlier: ModelCard | Non
     span = recipe.span or _rounded(min(needed, float(np.median(reach))), 192, _LARGEST_SPAN)
     # A patch holds a large object with as much again of its surroundings.
     large = float(np.quantile(shares.max(axis=1), 0.9)) * span
-    patch = recipe.patch or _rounded(2 * large, 128, min(512, max(span, 128)))
+    side = _rounded(2 * large, 128, min(512, max(span, 128)))
+    # A region model inside the network would take each patch for a whole picture.
+    patch = recipe.patch or ("whole" if recipe.crop_features else side)
 
     masks = recipe.masks and any(any(truth.outlines or ()) for truth in truths)
     if recipe.masks and not masks:

@@ -12,7 +12,7 @@ from cariesight.core.errors import UsageError
 from cariesight.imaging.reading import PathLike
 from cariesight.runtime.bundle import CARD, Bundle
 from cariesight.runtime.ensemble import Ensemble
-from cariesight.runtime.registry import find_bundle, load_locators
+from cariesight.runtime.registry import find_bundle, load_before
 from cariesight.runtime.session import usable_cores
 from cariesight.training.data import for_measuring
 from cariesight.training.measuring import measured_card
@@ -48,7 +48,7 @@ def ensemble(
     if val is not None:
         load = partial(load_labels, images=images, classes=classes, patients=patients)
         given = {name: load(one) for name, one in (("val", val), ("test", test)) if one is not None}
-        locators = load_locators()
+        locators = load_before("detector")
         parts = [survey(p.cases, locators, card.kind) for p in for_measuring(card.classes, given)]
         card = measured_card(Ensemble(card, tuple(members)), _IOUS, name_of_labels(val), *parts)
     return Bundle.write(folder, card, None, bundles)
