@@ -51,6 +51,11 @@ def test_options_come_from_the_form_or_the_query(client, place):
     assert reply.json()["findings"]
 
 
+def test_an_option_counts_when_the_client_sends_it_as_a_file(client):
+    reply = client.post("/v1/detect", files={"image": blank(), "mirrored": b"true"})
+    assert reply.json()["mirrored"] is True
+
+
 def test_empty_options_are_absent_and_a_file_needs_no_name(client):
     body = form(part(b"", "threshold", None), part(blank(), file_name=None))
     reply = client.post("/v1/detect", content=body, headers=MULTIPART)

@@ -13,6 +13,7 @@ from cariesight.core.errors import UsageError
 
 _IMAGE = "image"
 _MOST_PARTS = 32
+_LONGEST_FIELD = 1000  # No option is as long, and an unknown field is not used.
 _HOW = "Send the file as multipart/form-data in the field `image`, as `curl -F image=@FILE` does."
 
 # Its warnings quote the body.
@@ -44,11 +45,14 @@ async def read_upload(request: Request) -> Upload:
     images = [part for part in form.parts if part.field == _IMAGE]
     if len(images) != 1:
         raise UsageError("Send one image in each request." if images else _HOW)
+    # With or without a file name, which `requests` gives to every value in its `files`.
     others = {
-        part.field: _text(part.content.getvalue()) for part in form.parts if not part.file_name
+        part.field: _text(part.content.getvalue()[:_LONGEST_FIELD])
+        for part in form.parts
+        if part.field != _IMAGE
     }
     fields = {key: value for key, value in {**request.query_params, **others}.items() if value}
-    return Upload(images[0].file_name, images[0].content.getvalue(), fields)
+    return Upload(images[0].file_name or _IMAGE, images[0].content.getvalue(), fields)
 
 
 Uploaded: TypeAlias = Annotated[Upload, Depends(read_upload)]
@@ -92,8 +96,6 @@ class _Form:
             part = self.parts[-1]
             part.field = _text(options.get(b"name", b""))
             part.file_name = _text(options.get(b"filename", b""))
-            if part.field == _IMAGE:
-                part.file_name = part.file_name or _IMAGE
         self._header.clear()
         self._value.clear()
 
