@@ -123,7 +123,9 @@ def test_a_broken_upload_is_freed_without_the_garbage_collector():
     run(scenario)
 
 
-def test_the_image_of_a_client_that_left_the_queue_is_not_analysed(monkeypatch):
+@pytest.fixture
+def held_up(monkeypatch):
+    """Analysis waits for the event, and notes the names of the files in the list."""
     released, analysed = threading.Event(), []
 
     def analyse(self, source, name, request):
@@ -132,12 +134,37 @@ def test_the_image_of_a_client_that_left_the_queue_is_not_analysed(monkeypatch):
         return Result(image=name, status="rejected", reason="No."), None
 
     monkeypatch.setattr(Pipeline, "run", analyse)
+    yield released, analysed
+    released.set()
+
+
+async def settle():
+    """Let the server take what has been sent. It needs turns of the loop for that, not time."""
+    for _ in range(50):
+        await asyncio.sleep(0)
+
+
+def test_a_chunked_upload_that_has_arrived_counts_at_its_own_size(held_up):
+    released, _ = held_up
+
+    async def scenario(app):
+        clients = []
+        for _ in range(64):
+            clients.append(Client(app).send())
+            await settle()
+        released.set()
+        assert {await client.status() for client in clients} == {200}
+
+    run(scenario)
+
+
+def test_the_image_of_a_client_that_left_the_queue_is_not_analysed(held_up):
+    released, analysed = held_up
 
     async def scenario(app):
         staying = [Client(app).send() for _ in range(8)]  # One for each thread there can be.
         leaving = Client(app).send(form(part(b"x", file_name="left")))
-        for _ in range(50):
-            await asyncio.sleep(0)
+        await settle()
         assert await Client(app).status() == 503
         await leaving.leave()
         staying.append(Client(app).send())

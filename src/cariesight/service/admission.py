@@ -22,7 +22,7 @@ class Admission:
 
     app: ASGIApp
     limits: Limits
-    _places: list[int] = field(default_factory=list)
+    _bodies: list["_Body"] = field(default_factory=list)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http" or scope["method"] != "POST":
@@ -32,11 +32,12 @@ class Admission:
         length = int(headers["content-length"]) if stated else limits.upload_bytes
         if length > limits.upload_bytes:
             return await failure(413, _too_large(limits))(scope, receive, send)
-        if len(self._places) >= limits.uploads or sum(self._places) + length > limits.held_bytes:
+        held = sum(body.reserved for body in self._bodies)
+        if len(self._bodies) >= limits.uploads or held + length > limits.held_bytes:
             return await failure(503, _BUSY, {"Retry-After": "2"})(scope, receive, send)
 
-        self._places.append(length)
-        body = _Body(receive, limits)
+        body = _Body(receive, limits, length)
+        self._bodies.append(body)
         answering = asyncio.ensure_future(self.app(scope, body.receive, send))
         leaving = asyncio.ensure_future(body.client_gone())
         try:
@@ -46,14 +47,15 @@ class Admission:
         finally:
             answering.cancel()
             leaving.cancel()
-            self._places.remove(length)
+            self._bodies.remove(body)
 
 
 class _Body:
     """A request's body, held to the limits as it arrives."""
 
-    def __init__(self, receive: Receive, limits: Limits) -> None:
+    def __init__(self, receive: Receive, limits: Limits, reserved: int) -> None:
         self._receive, self._limits = receive, limits
+        self.reserved = reserved
         self._length = 0
         self._now = asyncio.get_running_loop().time
         self._deadline = self._now() + limits.upload_seconds
@@ -72,6 +74,7 @@ class _Body:
         if self._length > self._limits.upload_bytes:
             raise HTTPException(413, _too_large(self._limits))
         if not message.get("more_body"):
+            self.reserved = self._length
             self._complete.set()
         return message
 

@@ -14,7 +14,7 @@ class Limits:
     uploads: int = 64
     """Arriving, waiting and being analysed, together."""
     held_bytes: int = 2_000_000_000
-    """Of all those uploads. One that does not state its length counts as the largest."""
+    """Of all those uploads. One of unstated length counts as the largest until it has arrived."""
     silent_seconds: float = 20
     upload_seconds: float = 300
 
