@@ -66,6 +66,11 @@ def test_another_name_or_a_proxy_needs_a_token(headers):
     assert post(headers | BEARER, token="s3cret").status_code == 200
 
 
+def test_the_application_needs_a_token_wherever_else_a_server_makes_it_listen():
+    wide = TestClient(create_app(Settings()), base_url="http://192.0.2.1")
+    assert_failure(wide.get("/health", headers={"host": "localhost"}), 403, "--token")
+
+
 @pytest.mark.parametrize(
     "given", [b"", b"Bearer", b"Bearer s3cre", b"Basic s3cret", b"Bearer \xe9"]
 )

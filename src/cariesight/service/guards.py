@@ -29,7 +29,7 @@ _PROXY_HEADERS = ("forwarded", "x-forwarded-for", "x-forwarded-host", "x-real-ip
 
 @dataclass
 class Guards:
-    """Judges a request by its headers alone, before any of its body is read."""
+    """Judges a request before any of its body is read."""
 
     app: ASGIApp
     token: str | None
@@ -59,7 +59,7 @@ class Guards:
 
     def _refusal(self, scope: Scope) -> Response | None:
         headers = Headers(scope=scope)
-        if self.token is None and not _is_local(headers):
+        if self.token is None and not (_came_by_loopback(scope) and _is_local(headers)):
             return failure(
                 403,
                 "Without a token the server answers only at localhost, and through no proxy. "
@@ -77,6 +77,12 @@ class Guards:
                 {"WWW-Authenticate": "Bearer"},
             )
         return None
+
+
+def _came_by_loopback(scope: Scope) -> bool:
+    """Another ASGI server may listen wider than `Settings.host`. A Unix socket has no port."""
+    address, port = scope.get("server") or ("", None)
+    return port is None or is_loopback(address)
 
 
 def _is_local(headers: Headers) -> bool:
