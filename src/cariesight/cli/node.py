@@ -1,5 +1,6 @@
 """`cariesight node`."""
 
+import logging
 import signal
 from contextlib import suppress
 from pathlib import Path
@@ -18,6 +19,9 @@ def command(config: Config) -> None:
     from cariesight.service.node.config import NodeConfig
     from cariesight.service.node.node import Node
 
+    timed = logging.StreamHandler()
+    timed.setFormatter(logging.Formatter("%(asctime)s %(message)s", "%Y-%m-%d %H:%M:%S"))
+    logging.getLogger("cariesight").handlers = [timed]
     with suppress(KeyboardInterrupt), Node(NodeConfig.read(config)) as node:
         # A service manager's request to stop is then as orderly as Ctrl+C.
         signal.signal(signal.SIGTERM, signal.default_int_handler)

@@ -64,6 +64,7 @@ def test_acknowledged_images_survive_a_kill(tmp_path, destination, cli):
         until(lambda: not kept(config.spool))
     assert sorted(each.PatientID for each in destination.stored) == ["a", "a", "b", "b"]
     assert not (config.spool / "drafts" / "half-written").exists()
+    assert re.match(r"\d{4}-\d\d-\d\d [\d:]{8} CARIESIGHT", (tmp_path / "node.log").read_text())
 
 
 def test_a_crash_of_the_analysing_process_fails_one_image(tmp_path):
@@ -90,7 +91,11 @@ def test_a_round_trip_with_orthanc(tmp_path):
             "StorageDirectory": str(tmp_path / "pacs"),
             "IndexDirectory": str(tmp_path / "pacs"),
             "HttpPort": http_port,
-            "RemoteAccessAllowed": False,  # Orthanc has no setting for the address that it binds.
+            # Orthanc has no setting for the address of its DICOM port, and ignores this one in
+            # releases before September 2025, such as Debian 12's. It then listens on every
+            # interface while the test runs, so it is told to refuse all but loopback.
+            "HttpBindAddresses": [LOOPBACK],
+            "RemoteAccessAllowed": False,
             "DicomAet": "PACS",
             "DicomPort": dicom_port,
             "DicomModalities": {
