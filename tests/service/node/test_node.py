@@ -4,6 +4,8 @@ import io
 import logging
 import os
 import sys
+from contextlib import closing
+from pathlib import Path
 
 import pytest
 from pydicom import dcmread, uid
@@ -127,6 +129,45 @@ def test_nothing_loops_when_the_pacs_sends_everything_back(config, destination):
         send(node.port, source_of(samples(255)))  # Another picture under the same UID.
         assert kept(config.spool)
     assert len(destination.offered) == 2
+
+
+@pytest.mark.parametrize(
+    "correction", [{"PatientOrientation": "R\\F"}, {"PhotometricInterpretation": "MONOCHROME1"}]
+)
+def test_an_image_that_was_corrected_in_place_is_analysed_again(config, correction):
+    with Node(config) as node:
+        assert send(node.port, source_of()) == send(node.port, source_of(**correction)) == 0
+    assert len(kept(config.spool)) == 2
+
+
+def test_deleting_the_ledger_forgets_deliveries_and_loses_no_image(tmp_path):
+    spool = Spool(tmp_path, 100)
+    assert spool.add("delivered", b"x")
+    assert spool.add("waiting", b"x")
+    spool.finish("delivered")
+    spool.close()
+    (tmp_path / "ledger.sqlite").unlink()
+    with closing(Spool(tmp_path, 100)) as spool:
+        assert spool.waiting() == ["waiting"]
+        assert spool.add("delivered", b"x")
+
+
+def test_an_image_that_is_open_in_a_viewer_stays_aside_and_stops_nothing(tmp_path, monkeypatch):
+    rename = Path.rename
+
+    def as_on_windows(path, target):
+        if path.name == "open":
+            raise PermissionError
+        return rename(path, target)
+
+    with closing(Spool(tmp_path, 100)) as spool:
+        for key in ("open", "shut"):
+            spool.add(key, b"x")
+            spool.set_aside(key)
+        monkeypatch.setattr(Path, "rename", as_on_windows)
+        assert spool.recall(failed_too=False) == ["shut"]
+        monkeypatch.setattr(Path, "rename", rename)
+        assert spool.recall(failed_too=False) == ["open"]
 
 
 def test_results_outwait_an_absent_and_then_a_busy_destination(config, destination):

@@ -122,12 +122,13 @@ class Node:
         spool, key = self._spool, job.key
         if not spool.has_results(key) and not self._analyse(job):
             return False
-        if not self._send(job):
-            if job.refusals < MOST_REFUSALS:
-                return False
-            self._set_aside(key, "for an hour at most: its results are refused")
-        elif spool.has_failed(key):
+        is_sent = self._send(job)
+        if not is_sent and job.refusals < MOST_REFUSALS:
+            return False
+        if spool.has_failed(key):
             self._set_aside(key, "until the next start: its analysis failed")
+        elif not is_sent:
+            self._set_aside(key, "for an hour at most: its results are refused")
         else:
             spool.finish(key)
             _log.info("Image %s delivered.", key)

@@ -135,7 +135,10 @@ def _digest(dataset: Dataset) -> str | None:
         digest = hashlib.sha256(identity_of(dataset).encode())
     except InputError:
         return None
-    digest.update(dataset.get("PixelData") or b"")  # Some devices use one UID twice.
+    # Some devices use one UID twice, and a PACS may correct a mirrored or inverted image in place.
+    for keyword in ("PatientOrientation", "PhotometricInterpretation"):
+        digest.update(str(dataset.get(keyword) or "").encode())
+    digest.update(dataset.get("PixelData") or b"")
     return digest.hexdigest()
 
 

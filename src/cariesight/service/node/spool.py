@@ -22,6 +22,7 @@ from pathlib import Path
 from cariesight.core.errors import UsageError
 
 _LEDGER = "ledger.sqlite"
+_FOLDERS = ("waiting", "aside", "drafts")
 _IMAGE = "image.dcm"
 _RESULTS = "results"
 _FAILED = "failed"
@@ -36,9 +37,7 @@ class Spool:
     """Any thread may `add`; one thread does the rest."""
 
     def __init__(self, folder: Path, most_bytes: int) -> None:
-        self._waiting, self._aside, self._drafts = folders = [
-            folder / name for name in ("waiting", "aside", "drafts")
-        ]
+        self._waiting, self._aside, self._drafts = folders = [folder / name for name in _FOLDERS]
         self._most_bytes = most_bytes
         self._lock = threading.Lock()
         self._ledger = _locked_ledger(folder)
@@ -48,7 +47,7 @@ class Spool:
         self.recall(failed_too=True)
         for each in (self._waiting, folder):
             _flush_folder(each)
-        self._bytes = _length(self._waiting)
+        self._bytes = _length(self._waiting) + _length(self._aside)
 
     def close(self) -> None:
         with self._lock:
@@ -119,11 +118,13 @@ class Spool:
         keys = []
         with self._lock:
             for job in [image.parent for image in self._aside.glob(f"*/{_IMAGE}")]:
-                if (job / _RESULTS / _FAILED).exists():
-                    if not failed_too:
-                        continue
-                    self._delete(job / _RESULTS)
-                keys.append(job.rename(self._waiting / job.name).name)
+                # Someone may be deleting it or, on Windows, have it open in a viewer.
+                with suppress(OSError):
+                    if (job / _RESULTS / _FAILED).exists():
+                        if not failed_too:
+                            continue
+                        self._delete(job / _RESULTS)
+                    keys.append(job.rename(self._waiting / job.name).name)
         return keys
 
     def _results(self, key: str) -> Path:
@@ -160,7 +161,7 @@ def _locked_ledger(folder: Path) -> sqlite3.Connection:
     try:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         names = set(os.listdir(folder)) - {"lost+found", ".DS_Store"}
-        if names and _LEDGER not in names:
+        if names and _LEDGER not in names and not names.issuperset(_FOLDERS):
             raise UsageError(f"{folder} holds other files. Give the spool a folder of its own.")
         folder.chmod(0o700)
         # Not opened if it is there: closing any descriptor of a file drops the process's lock.
@@ -181,7 +182,7 @@ def _locked_ledger(folder: Path) -> sqlite3.Connection:
         ledger.close()
         if error.sqlite_errorcode == sqlite3.SQLITE_BUSY:
             raise UsageError(f"Another node is using {folder}. Give each its own spool.") from None
-        raise UsageError(f"{folder / _LEDGER} cannot be used ({error}). Empty that file.") from None
+        raise UsageError(f"{folder / _LEDGER} cannot be used ({error}). Delete it.") from None
     return ledger
 
 
