@@ -61,10 +61,18 @@ def test_matching_rescues_poor_fits_and_leaves_ignored_objects_alone():
     assert matches.negative.tolist() == [[False, False, True, False, False]]
 
 
-def test_a_rescued_box_answers_for_the_object_that_needs_it():
-    anchors = torch.tensor([SQUARE, [10, 0, 30, 20]])
-    matches = match(anchors, batch_of(SQUARE, [24, 4, 26, 6]), 0.7, 0.3, rescue=True)
-    assert (matches.objects.tolist(), matches.positive.all()) == ([[0, 1]], True)
+@pytest.mark.parametrize(
+    ("shift", "small", "large"),
+    [
+        (10, [24, 4, 26, 6], SQUARE),
+        (2, [20, 4, 22, 6], SQUARE),  # Its one box fits the large object well, too.
+        (10, [12, 4, 14, 6], [2, 2, 16, 16]),  # It is as good in the large one's only box.
+    ],
+)
+def test_a_small_object_beside_a_large_one_leaves_each_a_box(shift, small, large):
+    anchors = torch.tensor([SQUARE, [shift, 0, shift + 20, 20]])
+    matches = match(anchors, batch_of(small, large), 0.7, 0.3, rescue=True)
+    assert (matches.objects.tolist(), matches.positive.all()) == ([[1, 0]], True)
 
 
 def test_sampling_caps_positives_and_fills_up_with_negatives():

@@ -61,15 +61,15 @@ def match(
 ) -> Matches:
     """Positive from one IoU up, negative below the other, and neither on an ignored object.
 
-    With `rescue`, the boxes that fit an object best are positive however poor the fit.
+    With `rescue`, the boxes that fit an object best answer for it, however poor the fit. One that
+    is the best of two objects goes to the closer fit: a smaller object has more such boxes.
     """
     ious = overlaps(batch, boxes)
     best, objects = ious.max(1)
     taken = best >= positive
     if rescue:
-        shortfall, neediest = (ious.amax(2, keepdim=True).clamp(min=1e-6) - ious).min(1)
-        objects = objects.where(taken | (shortfall > 0), neediest)
-        taken |= shortfall == 0
+        fit, rescued = ious.mul_(ious == ious.amax(2, keepdim=True)).max(1)
+        objects, taken = rescued.where(fit > 0, objects), taken | (fit > 0)
     return Matches(objects, taken & ~batch.ignored.gather(1, objects), ~taken & (best < negative))
 
 
