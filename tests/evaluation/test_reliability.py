@@ -42,6 +42,7 @@ def test_the_fit_recovers_a_known_distortion_despite_faint_noise():
 def test_the_fit_is_safe_with_little_or_contrary_evidence():
     at = np.array([0.1, 0.5, 0.9])
     assert calibrated([], [], at) == pytest.approx(at)
-    assert (calibrated(np.linspace(0.05, 0.3, 200), [0] * 200, at) < at).all()
+    assert calibrated(np.linspace(0.05, 0.3, 200), [0] * 200, at) == pytest.approx(at)
+    assert (calibrated(np.linspace(0.05, 0.3, 200), [1] + [0] * 199, at) < at).all()
     assert calibrated([0.6], [1], 0.6) < 0.8
     assert (np.diff(calibrated([0.2, 0.8] * 200, [1, 0] * 200, at)) > 0).all()

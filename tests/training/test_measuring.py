@@ -41,3 +41,9 @@ def test_a_numberer_has_one_threshold_and_a_wrong_number_is_a_miss(tmp_path):
     assert len(set(card.thresholds.values())) == 1
     ((name, teeth),) = card.measurements[0].classes.items()
     assert (name, teeth.truths, teeth.sensitivity.value) == ("teeth", 60, 0.5)
+
+
+def test_a_class_that_validation_lacks_is_not_silenced(tmp_path):
+    card = measured(tmp_path, "detector", ("caries", "rare"), [0, 0], [[0.8, 0.3], [0.8, 0.2]])
+    assert (card.calibration["rare"], card.thresholds["rare"]) == ((1, 0), 0.5)
+    assert "a guess for rare" in card.thresholds_from

@@ -52,7 +52,8 @@ def fit_calibration(table: MatchTable) -> dict[str, tuple[float, float]]:
     """For each class, the slope and intercept of `sigmoid(slope * logit(score) + intercept)`.
 
     This is Platt's fit, with a prior that holds it near (1, 0) where the findings are few. The
-    slope is positive, so findings keep their order. Give it validation data.
+    slope is positive, so findings keep their order. A class without a hit is left as it is: its
+    false alarms alone would push every score under any threshold. Give it validation data.
     """
     return {name: _fitted(*_judged(table, label)) for label, name in enumerate(table.classes)}
 
@@ -80,7 +81,7 @@ def _fitted(scores: Floats, right: Bools) -> tuple[float, float]:
     from scipy.optimize import minimize
     from scipy.special import expit, logit
 
-    if not len(scores):
+    if not right.any():
         return 1.0, 0.0
     scores = np.clip(scores, 1e-4, 1 - 1e-4)
     logits, weights = logit(scores), np.minimum(scores / MATTERS_FROM, 1) ** 4

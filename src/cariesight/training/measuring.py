@@ -1,5 +1,6 @@
 """Scoring a model on labelled images, through the runtime that users run."""
 
+import logging
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
@@ -20,6 +21,7 @@ from cariesight.training.survey import Example, open_case
 # Calibration mostly lowers the faint scores, and AP would lose its tail.
 _LOWEST_CALIBRATED = 0.01
 _TEETH = "teeth"
+log = logging.getLogger("cariesight")
 
 
 def predict(model: Model | Ensemble, examples: Iterable[Example]) -> list[Findings]:
@@ -82,8 +84,12 @@ def choose_thresholds(
         thresholds = dict.fromkeys(card.classes, shared)
         rule = f"best F1 of all teeth at IoU {iou:g}"
     else:
-        thresholds = best_f1_thresholds(matched(examples, predictions, iou))
-        rule = f"best F1 at IoU {iou:g}"
+        table = matched(examples, predictions, iou)
+        thresholds, rule = best_f1_thresholds(table), f"best F1 at IoU {iou:g}"
+        found = {table.classes[label] for label in table.predictions.label[table.hit[0]]}
+        if unfound := ", ".join(name for name in table.classes if name not in found):
+            log.warning("Validation found no %s, so the threshold there is a guess.", unfound)
+            rule += f" (a guess for {unfound})"
     rounded = {name: float(f"{value:.4g}") for name, value in thresholds.items()}
     return rounded, f"{rule} on {len(examples)} validation images"
 
