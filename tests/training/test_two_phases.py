@@ -10,8 +10,11 @@ from cariesight.core.errors import UsageError
 from cariesight.core.findings import Findings
 from cariesight.datasets.class_maps import ClassMap
 from cariesight.runtime.bundle import Bundle
+from cariesight.runtime.registry import find_bundle
 from cariesight.training.data import as_taught
 from cariesight.training.monitor import Monitor
+from cariesight.training.networks import parameters_of
+from cariesight.training.plan import Plan
 from cariesight.training.recipe import load_recipe
 from cariesight.training.region import detector_phase, given_region, region_phase
 
@@ -76,6 +79,22 @@ def test_a_trained_region_replaces_phase_1_and_no_truth_is_cropped(
     assert card.parameters == plain.parameters + card.stage.parameters
     truths = [[of.truths for of in one.measurements[0].classes.values()] for one in (card, plain)]
     assert truths[0] == truths[1]
+
+
+def test_a_lent_region_keeps_its_own_recipe_and_a_detector_is_none(interrupted):
+    lent = load_recipe("default").changed({"region_recipe": str(interrupted[0].folder)})
+    assert parameters_of(lent.changed({"channels": 1}), 3) == interrupted[0].card.parameters
+    with pytest.raises(UsageError, match="is a detector"):
+        given_region(lent.changed({"region_recipe": str(find_bundle("photo-caries").folder)}))
+
+
+def test_a_folder_with_a_recipes_name_does_not_replace_phase_1(interrupted, tmp_path, monkeypatch):
+    shutil.copytree(interrupted[0].folder / "region", tmp_path / "region-proi")
+    monkeypatch.chdir(tmp_path)
+    settings = {"region_recipe": "region-proi"}
+    (arm,) = Plan(data="", recipes=["default"], settings=settings).arms(tmp_path)
+    assert given_region(arm.recipe) is None
+    assert given_region(arm.recipe.changed({"region_recipe": "./region-proi"}))
 
 
 def test_the_phases_share_minutes_but_not_steps():

@@ -16,7 +16,7 @@ from cariesight.runtime.bundle import Bundle
 from cariesight.training.export import load_weights, shipped
 from cariesight.training.one_stage import ONE_STAGE
 from cariesight.training.recipe import Recipe, load_recipe
-from cariesight.training.region import given_region, region_phase
+from cariesight.training.region import REGION_FOLDER, given_region, region_phase
 from cariesight.training.resuming import RECIPE
 from cariesight.training.two_stage import TWO_STAGE, level_strides
 
@@ -65,8 +65,10 @@ def parameters_of(recipe: Recipe, classes: int) -> int:
 def region_recipe_of(recipe: Recipe) -> Recipe:
     """That of its region model, whether phase 1 is to train it or it is given."""
     if given := given_region(recipe):
-        kept = given.folder / RECIPE
-        return load_recipe(str(kept) if kept.is_file() else given.card.name)
+        # In a two-phase bundle, the folder's own recipe is the detector's.
+        files = (given.folder / part / RECIPE for part in (REGION_FOLDER, ""))
+        kept = (load_recipe(str(file)) for file in files if file.is_file())
+        return next((r for r in kept if r.role == "locator"), None) or load_recipe(given.card.name)
     phase = region_phase(recipe)
     assert phase
     return phase

@@ -115,7 +115,9 @@ class Plan(BaseModel):
         recipe = load_recipe(source if source in built_in_names() else str(home / source))
         settings = {**self.settings, **own}
         for key in ("start_from", "region_recipe"):
-            if isinstance(value := settings.get(key), str) and os.path.exists(home / value):
+            value = settings.get(key)
+            built_in = key == "region_recipe" and value in built_in_names()
+            if isinstance(value, str) and not built_in and os.path.exists(home / value):
                 settings[key] = str(home / value)
         return recipe.changed(settings)
 

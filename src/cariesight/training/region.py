@@ -6,10 +6,11 @@ from typing import Any
 
 from cariesight.core import boxes
 from cariesight.core.card import Preparation
+from cariesight.core.errors import UsageError
 from cariesight.runtime.bundle import CARD, Bundle
 from cariesight.runtime.model import Model
 from cariesight.training.augmentation import visible
-from cariesight.training.recipe import Recipe, load_recipe
+from cariesight.training.recipe import Recipe, built_in_names, load_recipe
 from cariesight.training.survey import Example, open_case
 
 REGION_FOLDER = "region"
@@ -18,10 +19,15 @@ REGION_FOLDER = "region"
 
 def given_region(recipe: Recipe) -> Bundle | None:
     """The trained model that takes the place of phase 1. A two-phase bundle lends its own."""
-    if not (recipe.region_recipe and Path(recipe.region_recipe, CARD).is_file()):
+    source = recipe.region_recipe
+    # A folder that merely has a recipe's name may hold a model that has seen the test images.
+    if not source or source in built_in_names() or not Path(source, CARD).is_file():
         return None
-    bundle = Bundle.open(Path(recipe.region_recipe))
-    return replace(bundle, card=bundle.card.stage or bundle.card)
+    bundle = Bundle.open(Path(source))
+    card = bundle.card.stage or bundle.card
+    if card.role != "locator":
+        raise UsageError(f"region_recipe takes a locator, and {source} is a {card.role}.")
+    return replace(bundle, card=card)
 
 
 def region_phase(recipe: Recipe) -> Recipe | None:
