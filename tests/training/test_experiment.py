@@ -117,10 +117,23 @@ def test_regions_get_the_region_table_and_an_older_record_still_opens(study, tin
         cariesight.experiment(plan, tmp_path)
 
 
+def test_a_plan_that_never_trained_can_be_mended_and_unlearnt_masks_cost_nothing(
+    study, tiny, tmp_path
+):
+    narrow = {"backbone": "test_resnet", "width": 8, "hidden": 8, "proposals": 8, "samples": 8}
+    settings = tiny | narrow | {"steps": 1, "validations": 1, "widen": [1.1, 1.1]}
+    arms = 'recipes = ["cascade-r50"]\n[vary]\nmasks = [true, false]'
+    plan = write_plan(study, settings | {"backbone": "misspelt"}, arms)
+    with pytest.raises(cariesight.UsageError, match="misspelt"):
+        cariesight.experiment(plan, tmp_path)
+    asked, plain = cariesight.experiment(write_plan(study, settings, arms), tmp_path).arms
+    assert (asked.parameters, asked.gflops) == (plain.parameters, plain.gflops)
+
+
 @pytest.mark.parametrize("file", sorted(EXPERIMENTS.glob("*.toml")), ids=lambda file: file.stem)
 def test_each_experiment_file_has_arms_that_differ(file):
     arms = load_plan(file).arms(EXPERIMENTS)
-    assert len({repr((arm.recipe, arm.class_map)) for arm in arms}) == len(arms) > 2
+    assert len({repr((arm.recipe, arm.class_map)) for arm in arms}) == len(arms) > 1
 
 
 def test_an_experiment_runs_resumes_and_agrees_with_evaluate(

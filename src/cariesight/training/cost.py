@@ -11,7 +11,7 @@ from torch.utils.flop_counter import FlopCounterMode
 
 from cariesight.core.boxes import Size
 from cariesight.runtime.model import Model
-from cariesight.training.networks import build_network, parameters_of, region_recipe_of
+from cariesight.training.networks import build_network, region_recipe_of
 from cariesight.training.recipe import Recipe
 from cariesight.training.survey import Example, open_case
 
@@ -28,7 +28,7 @@ class Cost:
 
 
 def measure_cost(model: Model, recipe: Recipe, examples: Sequence[Example]) -> Cost:
-    """Of the model together with its own region model, if it has one."""
+    """Of the model together with its own region model, if it has one. `recipe` is settled."""
     stages = [(model, recipe), *([(model.stage, region_recipe_of(recipe))] if model.stage else [])]
     seconds, sizes = [], []
     for example in examples[:_IMAGES_TIMED]:
@@ -39,16 +39,12 @@ def measure_cost(model: Model, recipe: Recipe, examples: Sequence[Example]) -> C
         seconds.append(time.perf_counter() - started)
     median = sorted(sizes, key=lambda own: math.prod(own[0]))[len(sizes) // 2]
     flops = sum(_flops(*stage, size) for stage, size in zip(stages, median, strict=True))
-    parameters = parameters_of(_as_trained(model, recipe), len(model.card.classes))
-    return Cost(parameters, flops / 1e9, statistics.median(seconds) * 1e3)
+    return Cost(model.card.parameters, flops / 1e9, statistics.median(seconds) * 1e3)
 
 
 def _flops(model: Model, recipe: Recipe, size: Size) -> int:
-    network = build_network(_as_trained(model, recipe), len(model.card.classes), pretrained=False)
+    channels, classes = model.card.preparation.channels, len(model.card.classes)
+    network = build_network(recipe.changed({"channels": channels}), classes, pretrained=False)
     with FlopCounterMode(display=False) as counter, torch.no_grad():
-        network.eval()(torch.zeros(1, model.card.preparation.channels, *size[::-1]))
+        network.eval()(torch.zeros(1, channels, *size[::-1]))
     return int(counter.get_total_flops())
-
-
-def _as_trained(model: Model, recipe: Recipe) -> Recipe:
-    return recipe.changed({"channels": model.card.preparation.channels})

@@ -21,7 +21,7 @@ from cariesight.training.data import Data, digest
 from cariesight.training.measuring import predict
 from cariesight.training.recipe import USUAL_VALIDATIONS, Recipe
 from cariesight.training.region import REGION_FOLDER, region_phase
-from cariesight.training.resuming import CHECKPOINT, RECIPE, identity_of
+from cariesight.training.resuming import CHECKPOINT, RECIPE, identity_of, settled_in
 from cariesight.training.run import locators_for, run
 from cariesight.training.survey import survey
 
@@ -64,7 +64,8 @@ def run_trial(
     task = settings, digest(data.train, data.validation, *targets.values())
     stored = json.loads(record.read_bytes()) if record.exists() else {}
     # Even a new budget is refused: a run that changed its schedule midway compares with no other.
-    if stored and (changed := _changes(stored["task"], task)):
+    has_trained = "cost" in stored or (stored and any(out.rglob(CHECKPOINT)))
+    if has_trained and (changed := _changes(stored["task"], task)):
         raise UsageError(
             f"{out} holds a run with other {', '.join(changed)}. Choose another --out."
         )
@@ -85,7 +86,7 @@ def run_trial(
             for case, findings in zip(labels.cases, predict(model, examples), strict=True)
         )
         write_labels(LabelSet(bundle.card.classes, cases), files[name])
-    cost, effort = measure_cost(model, recipe, examples), _effort(out)
+    cost, effort = measure_cost(model, recipe.changed(settled_in(out)), examples), _effort(out)
     write_atomically(record, json.dumps(begun | {"cost": asdict(cost), "effort": asdict(effort)}))
     return Trial(bundle, cost, effort, files)
 
