@@ -39,7 +39,8 @@ def test_an_earlier_model_lends_its_scale_to_its_own_kind_only():
 def test_a_region_crops_the_image_unless_it_crops_the_features():
     two_phases = {"region_recipe": "locator", "min_share": [1, 1]}
     assert settled(**two_phases).min_share == (0, 0)
-    assert settled(**two_phases, crop_features=True).min_share == (1, 1)
+    features = settled(**two_phases, crop_features=True)
+    assert (features.min_share, features.patch) == ((1, 1), "whole")
 
 
 def test_equalisation_and_tiles_reach_the_card():
