@@ -13,6 +13,8 @@ from cariesight.service.app import create_app
 from cariesight.service.settings import Settings
 
 _GRACE_SECONDS = 5
+# With uvicorn's 5, a script that pauses between images finds its connection closed.
+_KEEP_ALIVE_SECONDS = 75
 
 
 def run(settings: Settings, ready: Callable[[str], object]) -> None:
@@ -57,6 +59,7 @@ def _config(settings: Settings) -> uvicorn.Config:
         log_config=None,
         log_level="error",
         server_header=False,
+        timeout_keep_alive=_KEEP_ALIVE_SECONDS,
         timeout_graceful_shutdown=_GRACE_SECONDS,
         ssl_certfile=settings.certificate,
         ssl_keyfile=settings.key,
