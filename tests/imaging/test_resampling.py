@@ -39,7 +39,14 @@ def test_any_shape_is_scaled(shape):
     plain = np.full(shape, 77, np.uint8)
     found = resampled(plain, (0, 0, shape[1], shape[0]), (64, 32))
     assert found.shape[:2] == (32, 64)
-    assert (found == 77).all()
+    assert np.allclose(found, 77)
+
+
+def test_depth_changes_nothing():
+    grain = np.random.default_rng(0).integers(256, size=(600, 900), dtype=np.uint8)
+    view = Warp.crop((900, 600), (10.3, 20.7, 880.1, 590.9), (192, 96))
+    shallow, deep = (prepare(Image(grain * k, (900, 600)), view, 1) for k in (1, np.uint16(16)))
+    assert np.allclose(shallow, deep, atol=1e-4)
 
 
 def test_clahe_lifts_faint_detail_at_any_depth():

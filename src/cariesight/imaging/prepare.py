@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 from cariesight.core import boxes
 from cariesight.core.boxes import Box, Floats
 from cariesight.core.card import Preparation
-from cariesight.core.image import Image, Pixels
+from cariesight.core.image import Image
 from cariesight.core.warp import Warp
-from cariesight.imaging.resampling import resampled
+from cariesight.imaging.resampling import Levels, resampled
 
 Planes = NDArray[np.float32]
 """(channels, rows, columns)."""
@@ -51,24 +51,26 @@ def view_of(image: Image, scene: Scene, preparation: Preparation) -> Warp:
 
 def prepare(image: Image, view: Warp, channels: int, clahe: float | None = None) -> Planes:
     """Crop, resize and standardise, so that neither bit depth nor exposure matters."""
-    pixels = resampled(image.pixels, image.in_pixels(view.window), view.target)
+    levels = resampled(image.pixels, image.in_pixels(view.window), view.target)
     if channels == 1 and not image.is_grey:
-        pixels = cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)
+        levels = cv2.cvtColor(levels, cv2.COLOR_RGB2GRAY)
     if clahe:
-        pixels = _equalised(pixels, clahe)
-    planes = np.atleast_3d(pixels).transpose(2, 0, 1).astype(np.float32, order="C")
-    mean, deviation = (one.item() for one in cv2.meanStdDev(pixels.reshape(len(pixels), -1)))
+        levels = _equalised(levels, clahe)
+    mean, deviation = (one.item() for one in cv2.meanStdDev(levels.reshape(len(levels), -1)))
+    planes = np.ascontiguousarray(np.atleast_3d(levels).transpose(2, 0, 1), np.float32)
     planes -= mean
     planes *= 1 / max(deviation, 1e-3)
     return planes if len(planes) == channels else planes.repeat(channels, axis=0)
 
 
-def _equalised(pixels: Pixels, clip_limit: float) -> Pixels:
+def _equalised(levels: Levels, clip_limit: float) -> Levels:
     """CLAHE on the lightness, first stretched to 8 bits so that the depth does not matter."""
     equalise = cv2.createCLAHE(clip_limit).apply
-    levels = cv2.normalize(pixels, np.empty(0), 0, 255, cv2.NORM_MINMAX, cv2.CV_8U)
-    if levels.ndim == 2:
-        return equalise(levels)
-    colours = cv2.cvtColor(levels, cv2.COLOR_RGB2YCrCb)
-    colours[..., 0] = equalise(colours[..., 0])
-    return cv2.cvtColor(colours, cv2.COLOR_YCrCb2RGB)
+    pixels = cv2.normalize(levels, None, 0, 255, cv2.NORM_MINMAX, cv2.CV_8U)
+    if pixels.ndim == 2:
+        pixels = equalise(pixels)
+    else:
+        colours = cv2.cvtColor(pixels, cv2.COLOR_RGB2YCrCb)
+        colours[..., 0] = equalise(colours[..., 0])
+        pixels = cv2.cvtColor(colours, cv2.COLOR_YCrCb2RGB)
+    return np.asarray(pixels, np.float32)
