@@ -25,8 +25,16 @@ score panoramic-caries/test.json --threshold panoramic-caries --iou 0.5
 run detect panoramic-external/test.json --threshold 0.05
 score panoramic-external/test.json --threshold panoramic-caries --protocol centre
 run detect panoramic-teeth/test.json
+score panoramic-teeth/test.json --protocol region --margin 0.05
+# Numbers are unreliable in the sixth category, mostly children: count those given, score the rest.
+grep cate6- "$scratch/lines.jsonl" | while read -r line; do grep -o '"number": "' <<<"$line" | wc -l || true; done
+python "$(dirname "$0")/../scripts/teeth_labels.py" "$data" "$scratch/teeth"
+cariesight evaluate "$scratch/teeth/test.json" "$scratch/lines.jsonl" --protocol numbering
 run detect bitewing-crowns/test.json
 cariesight detect "$data/bitewing-samples/images" --json | grep -o '"kind": "[a-z]*"'
+
+cariesight detect "$data/bitewing-samples/images" --json --assume panoramic --threshold 0.05 >"$scratch/lines.jsonl"
+score bitewing-samples/annotations.json --threshold panoramic-caries --bootstrap 0
 
 run gate photo-mouths/test.json
 score photo-mouths/test.json --protocol gate

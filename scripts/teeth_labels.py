@@ -1,4 +1,4 @@
-"""Assemble train.json and val.json for panoramic-teeth from the public data sets.
+"""Assemble train.json, val.json and test.json for panoramic-teeth from the public data sets.
 
     python scripts/teeth_labels.py DATA OUT [--teacher BUNDLE]
 
@@ -33,11 +33,21 @@ CREDITS = (
 )
 
 
+def is_unreliable(case: Case) -> bool:
+    return Path(case.name).name.startswith("cate6-")
+
+
 def with_reliable_numbers(case: Case) -> Case:
     teeth = case.findings.among(CLASSES)
-    if Path(case.name).name.startswith("cate6-"):
+    if is_unreliable(case):
         teeth = replace(teeth, labels=np.full_like(teeth.labels, CLASSES.index(UNNUMBERED)))
     return replace(case, readings={"truth": teeth})
+
+
+def adults_for_testing(data: Path) -> LabelSet:
+    cases = read_labels(data / "panoramic-teeth" / "test.json").cases
+    adults = (with_reliable_numbers(case) for case in cases if not is_unreliable(case))
+    return LabelSet(CLASSES, tuple(adults))
 
 
 def seen_by(teacher: Path, picture: PIL.Image.Image, *, mirrored: bool) -> Findings:
@@ -84,6 +94,7 @@ def main() -> None:
         train = LabelSet(CLASSES, (*train.cases, *added), credits=CREDITS)
     write_labels(train, options.out / "train.json")
     write_labels(validation, options.out / "val.json")
+    write_labels(adults_for_testing(options.data), options.out / "test.json")
 
 
 if __name__ == "__main__":

@@ -23,7 +23,7 @@ panoramic-teeth() {
 
 panoramic-caries() {
     cariesight train panoramic-caries --out "$runs/panoramic-caries" --set name=panoramic-caries \
-        --data "$data/panoramic-caries/train.json" --test "$data/panoramic-caries/test.json" \
+        --set version=2 --data "$data/panoramic-caries/train.json" --test "$data/panoramic-caries/test.json" \
         --credit "Dental Caries Detection v1 by disproje (Roboflow), CC BY 4.0"
 }
 
@@ -32,7 +32,7 @@ photo-caries() {
     cariesight split "$data/photo-caries/train.json" --out "$runs/photo-labels" \
         --consensus "$data/photo-caries/test.json" --val 0.12 --test 0
     cariesight train photo-caries --out "$runs/photo-caries" --set name=photo-caries \
-        --data "$runs/photo-labels" --test "$data/photo-caries/test.json" --classes tooth=drop \
+        --set version=2 --data "$runs/photo-labels" --test "$data/photo-caries/test.json" --classes tooth=drop \
         --credit "DentalAI by Pawan Valluri, CC BY 4.0"
 }
 

@@ -32,7 +32,7 @@ if TYPE_CHECKING:
     from cariesight.workflows.study import study as study
     from cariesight.workflows.train import train as train
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # Each name is imported on first use, so that one image does not wait for SciPy or torch.
 _HOMES = {

@@ -47,6 +47,16 @@ def test_scores_are_calibrated_before_the_threshold():
     assert [len(model.find(BLANK, SCENE, least)) for least in (0, 0.18, 0.7, 1)] == [2, 1, 1, 0]
 
 
+def test_calibration_keeps_the_faint_findings_of_a_curve_in_their_order():
+    raw = [HERE, FAR, [90, 90, 99, 99]], [[0.06, 0], [0.2, 0], [0.04, 0]]
+    plain, calibrated = (
+        answering(*raw, calibration=lines).find(BLANK, SCENE, 0.05)
+        for lines in ({}, {"enamel": (3, -2)})
+    )
+    assert calibrated.boxes.tolist() == plain.boxes.tolist() == [FAR, HERE]
+    assert calibrated.scores.max() < 0.06
+
+
 def test_a_mask_becomes_an_outline_on_the_original():
     mask = np.zeros((28, 28))
     mask[7:21, 14:] = 1

@@ -56,7 +56,7 @@ def test_a_doubt_that_nothing_settles_gives_no_number():
 
 
 def test_a_childs_mouth_gets_no_number_at_all():
-    assert numbered({"16": 1}, {"15": 0.3, UNNUMBERED: 0.7}, {"11": 1}) == [UNNUMBERED] * 3
+    assert numbered({"16": 1}, *({n: 0.1, UNNUMBERED: 0.9} for n in ("15", "14"))) == [UNNUMBERED] * 3
 
 
 def test_a_faint_tooth_counts_only_where_it_fills_a_place():

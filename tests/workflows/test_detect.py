@@ -167,7 +167,7 @@ def test_json_lines_come_in_order_and_a_broken_file_spoils_only_the_status(cli, 
     ]
     assert [each["findings"] is None for each in results] == [False, True, True, False, True]
     assert results[0] == cariesight.detect(folder / "a.JPG").to_dict()
-    assert results[0]["models"] == ["locator@1", "panoramic-caries@1"]
+    assert results[0]["models"] == ["locator@1", "panoramic-caries@2", "panoramic-teeth@1"]
     assert outcome.status == 1
     assert "cut.jpg" in outcome.err
 

@@ -10,6 +10,7 @@ from cariesight.core.card import ModelCard
 from cariesight.core.findings import Findings, Outline
 from cariesight.core.warp import Warp
 from cariesight.labels.tracing import trace
+from cariesight.runtime.calibration import lines_of, raw_for, reported
 from cariesight.runtime.candidates import Candidates, Mark, merge, outermost
 
 
@@ -27,8 +28,8 @@ def rivals(card: ModelCard) -> list[Ints]:
 
 def marks_above(raw: Candidates, card: ModelCard, least: Floats) -> Findings:
     """Best first, with calibrated scores."""
-    slopes, intercepts = np.array([card.calibration.get(n, (1, 0)) for n in card.classes]).T
-    least_raw = _rescaled(least, 1 / slopes, -intercepts / slopes)
+    lines = lines_of(card)
+    least_raw = raw_for(least, lines)
     kept: list[tuple[Mark, int]] = []
     for group in rivals(card):
         scores = raw.scores[:, group]
@@ -38,7 +39,7 @@ def marks_above(raw: Candidates, card: ModelCard, least: Floats) -> Findings:
             kept.append((mark, group[scores[mark.voters[0]].argmax()]))
     found = _findings(raw, card, kept)
     assert found.scores is not None
-    found.scores[:] = _rescaled(found.scores, slopes[found.labels], intercepts[found.labels])
+    found.scores[:] = reported(found.scores, lines[found.labels])
     return found.ranked(least)
 
 
@@ -49,13 +50,6 @@ def best_of_each_class(raw: Candidates, card: ModelCard) -> Findings:
         for mark in merge(raw.boxes, scores, scores.max(initial=0), card.nms_iou)[:1]
     ]
     return _findings(raw, card, kept).ranked(np.zeros(len(card.classes)))
-
-
-def _rescaled(scores: Floats, slopes: Floats, intercepts: Floats) -> Floats:
-    """Platt's map: a straight line between logits."""
-    odds_for = scores**slopes * np.exp(intercepts)
-    rescaled: Floats = odds_for / (odds_for + (1 - scores) ** slopes)
-    return rescaled
 
 
 def _findings(raw: Candidates, card: ModelCard, kept: Sequence[tuple[Mark, int]]) -> Findings:

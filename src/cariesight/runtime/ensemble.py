@@ -9,8 +9,9 @@ from cariesight.core.card import ModelCard
 from cariesight.core.findings import Findings
 from cariesight.core.image import Image
 from cariesight.imaging.prepare import Scene
+from cariesight.runtime.calibration import LOWEST_SCORE
 from cariesight.runtime.decoding import cut_offs, rivals
-from cariesight.runtime.model import LOWEST_SCORE, Model
+from cariesight.runtime.model import Model
 
 
 @dataclass(frozen=True, eq=False)

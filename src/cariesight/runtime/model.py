@@ -22,9 +22,6 @@ Array: TypeAlias = NDArray[np.float32]
 Forward: TypeAlias = Callable[[Array], tuple[Array, ...]]
 """Images (B, channels, H, W) to boxes (B, N, 4), scores (B, N, classes) and perhaps masks."""
 
-LOWEST_SCORE = 0.05
-"""Findings are traced down to this score for precision-recall curves."""
-
 
 @dataclass(frozen=True, eq=False)
 class Model:

@@ -16,8 +16,9 @@ _PLACES = len(UPPER_ARCH)
 _SURE = 0.7
 # The odds that a certain tooth has no place in the arch: an extra one, or one out of line.
 _STRAY = 0.02
-# A milk tooth looks like the permanent one behind it, so a little doubt silences the whole mouth.
-_MOST_UNNUMBERED = 0.2
+# A milk tooth shifts the count of those behind it, so in a child no tooth gets a number.
+# On validation images this share is under 0.03 in adults, and over 0.9 in children.
+_MOST_UNNUMBERED = 0.5
 # A broken-down tooth scores low. It counts from this share of the threshold if its place is sure.
 _FAINT = 0.6
 

@@ -14,12 +14,11 @@ from cariesight.evaluation.matching import MatchTable, Protocol, match
 from cariesight.evaluation.reliability import fit_calibration
 from cariesight.evaluation.scores import score
 from cariesight.evaluation.thresholds import best_f1_thresholds
+from cariesight.runtime.calibration import LOWEST_SCORE
 from cariesight.runtime.ensemble import Ensemble
-from cariesight.runtime.model import LOWEST_SCORE, Model
+from cariesight.runtime.model import Model
 from cariesight.training.survey import Example, open_case
 
-# Calibration mostly lowers the faint scores, and AP would lose its tail.
-_LOWEST_CALIBRATED = 0.01
 _TEETH = "teeth"
 log = logging.getLogger("cariesight")
 
@@ -28,8 +27,7 @@ def predict(model: Model | Ensemble, examples: Iterable[Example]) -> list[Findin
     """A locator gives its best box of each class, so that every image has a score."""
     if isinstance(model, Model) and model.card.role == "locator":
         return [model.best(open_case(one.case), one.scene) for one in examples]
-    least = _LOWEST_CALIBRATED if model.card.calibration else LOWEST_SCORE
-    return [model.find(open_case(one.case), one.scene, least) for one in examples]
+    return [model.find(open_case(one.case), one.scene, LOWEST_SCORE) for one in examples]
 
 
 def measured_card(

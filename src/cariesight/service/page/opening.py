@@ -23,7 +23,7 @@ from cariesight.runtime.pipeline import Pipeline
 
 LEVELS = range(-4, 5)
 """Of sensitivity. Level 0 is the model's own thresholds."""
-_ODDS_PER_LEVEL = 1.2
+_ODDS_PER_LEVEL = 1.3
 _LEAST_SIDE, _MOST_SIDE, _THUMBNAIL_SIDE = 2000, 4096, 320
 
 
