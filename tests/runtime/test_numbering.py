@@ -59,6 +59,10 @@ def test_a_childs_mouth_gets_no_number_at_all():
     assert numbered({"16": 1}, *({n: 0.1, UNNUMBERED: 0.9} for n in ("15", "14"))) == [UNNUMBERED] * 3
 
 
+def test_a_tooth_that_may_be_a_milk_tooth_gets_no_number():
+    assert numbered({"16": 1}, {"15": 0.6, UNNUMBERED: 0.4}, {"11": 1}) == ["16", UNNUMBERED, "11"]
+
+
 def test_a_faint_tooth_counts_only_where_it_fills_a_place():
     assert numbered({"17": 1}, {"16": 0.3}, {"15": 1}) == ["17", "16", "15"]
     assert numbered({"17": 1}, {"16": 0.3}, {"16": 1}) == ["17", "16"]

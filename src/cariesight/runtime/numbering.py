@@ -39,12 +39,12 @@ def number_teeth(raw: Candidates, card: ModelCard, least: float) -> Findings:
     across, down = boxes.centres(places).T
     if scores @ chances[:, -1] < _MOST_UNNUMBERED * scores.sum():
         arches = by_arch.sum(axis=2).argmax(axis=1)
+        # A mark takes no place if it is out of line, or no tooth, or a milk tooth.
+        strays = _STRAY + (1 - scores) / _PLACES + scores * chances[:, -1]
         for arch in (0, 1):
             row = np.flatnonzero(arches == arch)
             row = row[np.argsort(across[row])]
-            beliefs = place_beliefs(
-                by_arch[row, arch] * scores[row, None], _STRAY + (1 - scores[row]) / _PLACES
-            )
+            beliefs = place_beliefs(by_arch[row, arch] * scores[row, None], strays[row])
             sure, place = np.nonzero(beliefs >= _SURE)
             labels[row[sure]] = arch * _PLACES + place
     else:
