@@ -22,11 +22,10 @@ _LEAST_SHARPNESS = 0.265
 _CUT_OFF = "The teeth are cut off at one side of this panoramic radiograph."
 _PARTLY_BLANK = "Some of the teeth in this panoramic radiograph are blank, covered or washed out."
 _BLURRED = "This panoramic radiograph is too blurred to show a lesion."
-_REMEDY = "Export the whole original again, or analyse it as it is with --assume panoramic."
 
 
 def panoramic_fault(image: Image, scene: Scene) -> str | None:
-    """What is wrong with the picture and what to do, if anything is."""
+    """What is wrong with the picture, if anything is."""
     width, height = boxes.sides(np.array(scene.region))
     rows = _TILE * int(np.clip(round(_COLUMNS * height / width / _TILE), 2, _COLUMNS // _TILE))
     view = Warp.crop(image.size, scene.region, (_COLUMNS, rows))
@@ -36,7 +35,7 @@ def panoramic_fault(image: Image, scene: Scene) -> str | None:
         _PARTLY_BLANK: _is_partly_blank(teeth),
         _BLURRED: sharpness(teeth) < _LEAST_SHARPNESS,
     }
-    return next((f"{fault} {_REMEDY}" for fault, found in faults.items() if found), None)
+    return next((fault for fault, found in faults.items() if found), None)
 
 
 def _is_cut_off(scene: Scene, size: Size) -> bool:

@@ -12,7 +12,7 @@ from cariesight.core import boxes
 from cariesight.core.card import DentalKind, ModelCard
 from cariesight.core.errors import InputError
 from cariesight.core.findings import Findings
-from cariesight.core.gate import DEFAULT_LIMITS, GateLimits, GateResult
+from cariesight.core.gate import GateLimits, GateResult
 from cariesight.core.image import Image
 from cariesight.core.request import Request
 from cariesight.core.result import Result
@@ -24,8 +24,8 @@ from cariesight.runtime.ensemble import Ensemble
 from cariesight.runtime.gate import GATE_SIDE, explain_absence, judge_mouth
 from cariesight.runtime.locating import Location, locate, narrowed
 from cariesight.runtime.model import Model
-from cariesight.runtime.panoramic import panoramic_fault
 from cariesight.runtime.picture import Picture, full_crop
+from cariesight.runtime.rejections import why_unfit, why_unrecognised
 
 T = TypeVar("T")
 
@@ -33,24 +33,6 @@ T = TypeVar("T")
 _LEAST_DECODED_SIDE = 2000
 # Few radiographs are as long as a phone camera's 8 megapixels, and those are decoded again.
 _CAMERA_SIDE = 3200
-_MOST_ENLARGEMENT = 4
-
-_BLANK = "The image is blank. Check the exposure or the export."
-_NOT_DENTAL = (
-    "This was not recognised as a mouth photo or a dental radiograph. For a photo, show your "
-    "teeth, move close and take it again. For a radiograph, check that it is whole and upright, "
-    "with the teeth bright, or name its kind with --assume."
-)
-_TOO_SMALL = "The teeth have too few pixels to show a lesion. Export the image at its full size."
-_NO_MODEL = (
-    "This is {}, for which no model is installed. Make one with `cariesight train`, and give it "
-    "with --model or `cariesight models add`."
-)
-_KINDS = {
-    "panoramic": "a panoramic radiograph",
-    "intraoral": "an intraoral radiograph (a bitewing or periapical)",
-    "photo": "a mouth photo",
-}
 
 
 class Pipeline:
@@ -114,14 +96,15 @@ class Pipeline:
         )
         location = self._locate(picture.image, assume)
         if location is None or location.kind == "other":
-            reason = self._why_unrecognised(picture.image, location)
+            reason = why_unrecognised(picture.image, location, self._locate)
             return result(status="rejected", kind="other", reason=reason)
 
         kind, scene = location.kind, location.scene
         result = partial(
             result, kind=kind, region=boxes.rounded(scene.region), assumed=bool(assume)
         )
-        if reason := self._why_unfit(picture, kind, scene, assumed=bool(assume)):
+        card = self._detectors[kind].card if kind in self._detectors else None
+        if reason := why_unfit(picture, kind, scene, card, assumed=bool(assume)):
             return result(status="rejected", reason=reason)
 
         detector = self._detector(kind)
@@ -160,29 +143,6 @@ class Pipeline:
             return scene, Findings.empty(())
         teeth = self._loaded(self._numberers[kind], Bundle.load).teeth(image, scene)
         return narrowed(scene, teeth, self.cards, kind), teeth
-
-    def _why_unrecognised(self, image: Image, location: Location | None) -> str | None:
-        # Advice on light and focus is no use to someone who exported a radiograph.
-        if not image.is_grey:
-            verdict = explain_absence(image, location, DEFAULT_LIMITS, self._locate)
-            if verdict.problem != "no_mouth":
-                return verdict.reason
-        return _NOT_DENTAL if location else _BLANK
-
-    def _why_unfit(
-        self, picture: Picture, kind: DentalKind, scene: Scene, *, assumed: bool
-    ) -> str | None:
-        if kind == "photo" and (why := judge_mouth(picture, scene.region, DEFAULT_LIMITS).reason):
-            return why
-        if kind not in self._detectors:
-            return _NO_MODEL.format(_KINDS[kind])
-        preparation = self._detectors[kind].card.preparation
-        pixels = boxes.sides(scene.grown(preparation.min_share)).max()
-        if kind != "photo" and pixels * _MOST_ENLARGEMENT < preparation.span:
-            return _TOO_SMALL
-        return (
-            panoramic_fault(picture.image, scene) if kind == "panoramic" and not assumed else None
-        )
 
     def _detailed(self, picture: Picture, detector: ModelCard, scene: Scene) -> Image:
         if detector.kind != "photo":
