@@ -82,7 +82,7 @@ def spotted():
     return Image(pixels, (512, 256))
 
 
-@pytest.mark.parametrize("tile", [64, 96, 288, 1024])
+@pytest.mark.parametrize("tile", [64, 96, 100, 288, 1024])
 def test_tiles_find_what_the_whole_image_does(spotted, tile):
     shapes = []
 
@@ -96,6 +96,7 @@ def test_tiles_find_what_the_whole_image_does(spotted, tile):
     assert len(whole) > 50
     assert sorted(tiled.boxes.tolist()) == sorted(whole.boxes.tolist())
     assert np.max(shapes) <= tile
+    assert not np.mod(shapes, preparation.multiple).any()
 
 
 def test_a_stage_chooses_the_region_and_findings_map_back():

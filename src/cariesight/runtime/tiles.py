@@ -15,7 +15,7 @@ _LEAST_OVERLAP = 0.25
 
 def tiled(run: Callable[[Planes], Candidates], planes: Planes, side: int, grid: int) -> Candidates:
     """Each place is answered for by the tile whose middle is nearest, which cuts least off it."""
-    pieces = []
+    pieces, side = [], max(side // grid, 1) * grid  # A network takes only whole cells.
     columns, rows = (_spans(length, side, grid) for length in planes.shape[:0:-1])
     for (x, left, right), (y, top, bottom) in itertools.product(columns, rows):
         found = run(np.ascontiguousarray(planes[:, y : y + side, x : x + side]))
