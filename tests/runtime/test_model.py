@@ -88,6 +88,43 @@ def test_a_card_that_cannot_be_trusted_is_refused(copy, change):
         Bundle.open(copy.folder)
 
 
+def test_parts_that_would_be_ignored_or_misused_are_refused(copy):
+    own, locator, photo = (
+        bundle.card.model_dump()
+        for bundle in (copy, *map(find_bundle, ("locator", "photo-caries")))
+    )
+    both = {"members": [own, own], "calibration": {}}
+    for change, words in (
+        ({"stage": photo}, "a stage is a locator"),
+        (both | {"stage": locator}, "are its members'"),
+        ({"members": [own, own]}, "are its members'"),
+        (both | {"members": [own, own | {"kind": "photo"}]}, "detectors for its kind"),
+        ({"calibration": {"caries": [1, float("nan")]}}, "finite"),
+    ):
+        (copy.folder / "card.json").write_text(json.dumps(own | change))
+        with pytest.raises(InputError, match=words):
+            Bundle.open(copy.folder)
+
+
+def test_a_card_that_drops_a_class_does_not_rename_another(copy):
+    card = copy.card.model_copy(update={"classes": ("caries",), "thresholds": {"caries": 0.2}})
+    with pytest.raises(InputError, match="does not score the classes"):
+        Bundle(copy.folder, card).load(1).find(IMAGE, SCENE)
+
+
+def test_a_diverged_network_does_not_pass_for_one_that_found_nothing(copy, monkeypatch):
+    outputs = np.array([[[0, 0, 9, 9]]]), np.full((1, 1, 2), np.nan)
+    monkeypatch.setattr("cariesight.runtime.bundle.open_session", lambda *_: lambda _: outputs)
+    with pytest.raises(InputError, match="not numbers"):
+        copy.load(1).find(IMAGE, SCENE)
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_chosen_locator_follows_a_chosen_numberer(order):
+    names = [bundle.card.name for bundle in bundles_in_use(["locator", "panoramic-teeth"][::order])]
+    assert names.index("locator") > names.index("panoramic-teeth")
+
+
 def test_a_gate_is_not_described_as_a_detector():
     gate = find_bundle("photo-caries").card.model_copy(update={"role": "locator"})
     assert "locator for each mouth photo" in card_summary(gate)

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal, Self, TypeAlias, cast, get_args
 
-from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, model_validator
+from pydantic import BaseModel, ConfigDict, Field, FiniteFloat, model_validator
 
 from cariesight.core.estimate import Estimate
 from cariesight.core.teeth import NUMBERS, UNNUMBERED
@@ -82,7 +82,7 @@ class ModelCard(_Section):
     nms_iou: Share
     exclusive: tuple[str, ...] = ()
     """Grades of one thing, which suppress one another."""
-    calibration: dict[str, tuple[PositiveFloat, float]] = {}
+    calibration: dict[str, tuple[Annotated[FiniteFloat, Field(gt=0)], FiniteFloat]] = {}
     """By class, the slope and intercept that turn a raw score's logit into the reported one's."""
     thresholds: dict[str, Share]
     thresholds_from: str
@@ -109,6 +109,12 @@ class ModelCard(_Section):
             raise ValueError("the members of an ensemble have its classes")
         if self.members and self.role != "detector":
             raise ValueError("only detectors make an ensemble")
+        if any((member.role, member.kind) != (self.role, self.kind) for member in self.members):
+            raise ValueError("the members of an ensemble are detectors for its kind")
+        if self.members and (self.stage or self.calibration):
+            raise ValueError("an ensemble's stages and calibration are its members'")
+        if self.stage and self.stage.role != "locator":
+            raise ValueError("a stage is a locator")
         if self.role != "locator" and self.kind is None:
             raise ValueError(f"a {self.role} needs a kind")
         if self.role == "numberer" and not set(self.classes) <= {*NUMBERS, UNNUMBERED}:

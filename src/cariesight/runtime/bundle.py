@@ -3,17 +3,18 @@
 import hashlib
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Self
 
+import numpy as np
 from pydantic import ValidationError
 
 from cariesight.core.card import ModelCard, Weights
 from cariesight.core.errors import InputError, first_problem
 from cariesight.core.files import write_atomically
 from cariesight.runtime.ensemble import Ensemble
-from cariesight.runtime.model import Model
+from cariesight.runtime.model import Array, Forward, Model
 from cariesight.runtime.session import open_session
 
 CARD = "card.json"
@@ -74,16 +75,29 @@ class Bundle:
         return self._read(self.card.weights[0])
 
     def load(self, threads: int) -> Model:
-        stage = self.card.stage and Bundle(self.folder, self.card.stage).load(threads)
+        stage = Bundle(self.folder, self.card.stage).load(threads) if self.card.stage else None
         try:
-            return Model(self.card, open_session(self.graph(), threads), stage)
+            forward = open_session(self.graph(), threads)
         except InputError as error:
-            raise InputError(f"The model in {self.folder} cannot be used: {error}") from error
+            raise self._unusable(error) from error
+        return Model(self.card, partial(self._checked, forward), stage)
 
     def load_detector(self, threads: int) -> Model | Ensemble:
         """Like `load`, for a job that an ensemble can do too."""
         members = tuple(Bundle(self.folder, card).load(threads) for card in self.card.members)
         return Ensemble(self.card, members) if members else self.load(threads)
+
+    def _checked(self, forward: Forward, images: Array) -> tuple[Array, ...]:
+        """Such faults would otherwise pass for an image without findings, or for other classes."""
+        outputs = forward(images)
+        if len(outputs) < 2 or outputs[1].shape[-1] != len(self.card.classes):
+            raise self._unusable("its network does not score the classes that its card names.")
+        if np.isnan(outputs[1]).any():
+            raise self._unusable("its scores are not numbers. Train it again.")
+        return outputs
+
+    def _unusable(self, cause: object) -> InputError:
+        return InputError(f"The model in {self.folder} cannot be used: {cause}")
 
     def _read(self, weights: Weights) -> bytes:
         path = self.folder / weights.file

@@ -47,7 +47,10 @@ def bundles_in_use(asked: Iterable[str] = ()) -> tuple[Bundle, ...]:
         raise UsageError(f"Give one model for each job; there are two for: {repeated}.")
     ranked = [*(bundle for bundle in _available() if bundle not in chosen), *chosen]
     holders = {job: bundle for bundle in ranked for job in _jobs(bundle)}
-    return tuple(bundle for bundle in ranked if bundle in holders.values())
+    in_use = [bundle for bundle in ranked if bundle in holders.values()]
+    # The last to find a region decides it, so a user's locator follows any numberer of theirs.
+    last = [b for b in in_use if b.card.role != "numberer" and (b in chosen or not _is_bundled(b))]
+    return (*(bundle for bundle in in_use if bundle not in last), *last)
 
 
 def load_before(role: Role) -> list[Model]:
@@ -94,6 +97,10 @@ def _installed(folder: Path) -> Bundle:
         raise InputError(
             f"{error} Add the model again, or run `cariesight models remove {folder.name}`."
         ) from error
+
+
+def _is_bundled(bundle: Bundle) -> bool:
+    return bundle.folder.parent == BUNDLED
 
 
 def _jobs(bundle: Bundle) -> list[str]:
