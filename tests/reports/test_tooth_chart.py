@@ -58,6 +58,11 @@ def test_only_the_gap_where_an_unnumbered_tooth_stands_is_uncertain(mirrored):
     }
 
 
+def test_the_last_teeth_of_an_adult_are_not_taken_for_a_childs():
+    (said,) = tooth_chart.omissions(analysed(teeth=mouth(unnumbered=NUMBERS)[:2]))
+    assert said == "2 teeth were seen but not numbered, because the number was uncertain."
+
+
 def test_a_childs_teeth_are_not_called_unseen():
     result = analysed(replace(ON_46, tooth=None), teeth=mouth(unnumbered=NUMBERS))
     assert tooth_chart.chart(result) == []

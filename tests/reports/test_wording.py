@@ -84,3 +84,12 @@ def test_a_patient_is_not_told_of_decay_by_a_model_that_marks_something_else():
     plaque = replace(CARIES, label="plaque")
     summary = analysed(plaque, plaque, RESTORATION, kind="photo").summary
     assert "2 spots that may need care" in summary
+
+
+def test_scores_are_read_as_chances_only_where_every_class_is_calibrated():
+    def said(*calibrated):
+        lines = dict.fromkeys(calibrated, (2, -1))
+        return wording.scores(card().model_copy(update={"calibration": lines}))
+
+    assert said() == said("restoration") == wording.SCORES
+    assert "1 in 4" in said("restoration", "caries")

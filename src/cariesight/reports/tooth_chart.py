@@ -17,6 +17,7 @@ SIGNS: dict[Sign, str] = {
     "unseen": "not seen",
     "uncertain": "number uncertain",
 }
+_FEWEST_IN_A_CHILD = 12
 Arch: TypeAlias = dict[str, list[Sign]]
 """From the patient's right to their left: each FDI number's signs, of which it has one or more."""
 
@@ -58,10 +59,10 @@ def omissions(result: Result) -> list[str]:
     teeth = result.teeth or ()
     unnumbered = sum(tooth.number is None for tooth in teeth)
     some = "1 tooth was" if unnumbered == 1 else f"{unnumbered} teeth were"
-    if teeth and unnumbered == len(teeth):
+    if unnumbered == len(teeth) >= _FEWEST_IN_A_CHILD:
         return [
             f"{some} seen but not numbered: this may be a child's mouth, or the numbers were too "
-            "uncertain."
+            "uncertain. Growing teeth can be mistaken for caries."
         ]
     said = [f"{some} seen but not numbered, because the number was uncertain."] * bool(unnumbered)
     if loose := _loose_lesions(result):

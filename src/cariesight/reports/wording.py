@@ -132,6 +132,23 @@ def accuracy(card: ModelCard) -> list[str]:
     return [*figures, method]
 
 
+def scores(card: ModelCard) -> str:
+    """What a score of this model means."""
+    if not all(name in card.calibration for name in card.classes if not is_bare_tooth(name)):
+        return SCORES
+    return (
+        "Scores are scaled to the model's validation images, where about 1 in 4 marks that score "
+        "0.25 match a label, and 3 in 4 at 0.75. A score is not the probability of disease."
+    )
+
+
+def assumption(card: ModelCard) -> str:
+    return (
+        f"The kind of image ({KIND_NAMES[str(card.kind)]}) was assumed, not recognised. On any "
+        "other kind, the marks and their absence mean nothing."
+    )
+
+
 def cautions(
     card: ModelCard, *, threshold: float | None = None, assumed: bool = False
 ) -> list[str]:
@@ -154,10 +171,7 @@ def cautions(
             "more false marks."
         )
     if assumed:
-        said.append(
-            f"The kind of image ({KIND_NAMES[str(card.kind)]}) was assumed, not recognised. On any "
-            "other kind, the marks and their absence mean nothing."
-        )
+        said.append(assumption(card))
     return said
 
 
