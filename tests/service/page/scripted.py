@@ -55,7 +55,7 @@ class Scripted(Pipeline):
         about = {"image": name, "width": width, "height": height, "status": "analysed"}
         if is_mouth(picture.image):
             return Result(**about, kind="photo", findings=(), teeth=(), models=("spots@1",))
-        if picture.image.size != SIZE:
+        if picture.image.size != SIZE and not request.assume:
             return super().analyse(picture, name, request)
         labels, scores, boxes = map(np.array, zip(*MARKS, strict=True))
         outlines = ((np.array([(222, 282), (258, 282), (240, 318)]),), (), (), ())
@@ -65,7 +65,7 @@ class Scripted(Pipeline):
         teeth = Findings(seen, np.arange(4), (*TEETH,), SIZE, np.ones(4))
         findings, teeth = by_tooth(found.select(scores >= request.threshold), teeth, request)
         about |= {"kind": "panoramic", "models": (CARD.id,), "mirrored": request.mirrored}
-        return Result(**about, findings=findings, teeth=teeth)
+        return Result(**about, findings=findings, teeth=teeth, assumed=bool(request.assume))
 
     def gate(self, source, name, limits):
         if is_mouth(read_image(source)):

@@ -3,6 +3,7 @@
 import hashlib
 import json
 
+import numpy as np
 import PIL.Image
 import pytest
 from playwright.sync_api import expect
@@ -114,6 +115,22 @@ class TestLooking:
         marked, broken = labels["images"]
         assert (marked["saw_suggestions"], broken["rejected_by"]) == (False, ["Ann"])
         assert len(labels["annotations"]) == 1
+
+    def test_a_rejection_can_be_overruled_and_the_reader_keeps_their_marks(self, visit):
+        tab = visit()
+        noise = PIL.Image.fromarray(np.random.default_rng(0).integers(0, 255, (500, 990), np.uint8))
+        file = "odd.png", encoded(noise)
+        tab.review_as("Ann")
+        tab.open(file)
+        tab.page.locator("#viewer").press("n")
+        tab.reload()
+        expect(tab.panel).to_contain_text("analysed anyway, open its file again")
+        tab.open(file)
+        tab.click("Analyse anyway: panoramic radiograph")
+        expect(tab.panel).to_contain_text("was assumed, not recognised")
+        expect(tab.marks).to_have_count(4)
+        expect(tab.cards.last).to_contain_text("Reader's mark")
+        expect(tab.images).to_have_count(1)
 
     def test_a_dropped_file_opens_and_a_chosen_folder_keeps_its_paths(self, visit, tmp_path):
         for path, content in (("1/left.png", A[1]), ("2/left.png", B[1]), ("notes.txt", b"x")):

@@ -11,12 +11,15 @@ from fastapi.testclient import TestClient
 
 import cariesight
 from cariesight.core.request import Request
+from cariesight.datasets.drawn.bitewing import draw_bitewing
+from cariesight.datasets.drawn.panoramic import draw_panoramic
 from cariesight.reports import wording
 from cariesight.service.app import create_app
 from cariesight.service.page import opening
 from cariesight.service.settings import Settings
 from cariesight.workflows.loading import load_labels
 from tests.imaging.dicoms import dicom
+from tests.reports.examples import analysed, mouth
 from tests.service import forms
 from tests.service.page import scripted
 
@@ -87,6 +90,32 @@ class TestOpening:
         body = {"result": result, "box": [271, 280, 301, 310]}
         place = client.post("/page/place", json=body).json()
         assert (place["tooth"], place["near"]) == (None, ["46"])
+
+    def test_a_place_that_makes_no_sense_is_refused(self, client):
+        forms.assert_failure(client.post("/page/place", json={"box": [1]}), 400, "result")
+
+    def test_it_says_how_far_to_trust_tooth_numbers_and_what_a_score_means(self, client):
+        *_, numbers, scores = opened(client, forms.panoramic())["opinion"]["accuracy"]
+        assert numbers.startswith("Tooth numbers: panoramic-teeth")
+        assert "1 in 4" in scores
+
+    def test_a_tooth_without_a_number_still_has_its_jaw(self, monkeypatch):
+        pipeline, result = scripted.Scripted(), analysed(teeth=mouth(unnumbered=("15", "44")))
+        monkeypatch.setattr(pipeline, "run", lambda *_: (result, None))
+        assert opening.opened(pipeline, b"")["chart"]["lower"] == [False] * 16 + [True] * 16
+
+    @pytest.mark.parametrize(
+        ("pixels", "assumable"),
+        [
+            (lambda: draw_bitewing(0).image.pixels, []),
+            (lambda: draw_panoramic(0).image.pixels.T, ["panoramic"]),
+            (lambda: np.zeros((99, 99), np.uint8), []),
+        ],
+    )
+    def test_a_rejection_names_no_command(self, client, pixels, assumable):
+        reply = opened(client, forms.encoded(PIL.Image.fromarray(pixels())))
+        assert not re.search("--|`", reply["result"]["reason"])
+        assert list(reply["assumable"]) == assumable
 
     def test_a_dicom_file_becomes_a_picture_without_its_patient(self, client):
         samples = np.tile(np.arange(0, 4096, 16, np.uint16), (64, 1))

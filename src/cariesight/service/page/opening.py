@@ -3,23 +3,26 @@
 import base64
 import hashlib
 import io
+from collections.abc import Sequence
 from dataclasses import asdict, replace
 from typing import Any
 
 import PIL.Image
 
 from cariesight.core.boxes import Box
-from cariesight.core.card import ModelCard
+from cariesight.core.card import DentalKind, ModelCard
 from cariesight.core.image import Image
 from cariesight.core.request import Request
 from cariesight.core.result import Finding, Result
-from cariesight.core.teeth import NOTATION_NAMES, mirrored
+from cariesight.core.teeth import LOWER_ARCH, NOTATION_NAMES, mirrored
 from cariesight.imaging.display import viewable
 from cariesight.imaging.reading import read_image
 from cariesight.reports import tooth_chart, wording
-from cariesight.reports.bearings import teeth_near
+from cariesight.reports.bearings import jaw_of, teeth_near
+from cariesight.reports.model_card import numbering_accuracy
 from cariesight.runtime.charting import tooth_at
 from cariesight.runtime.pipeline import Pipeline
+from cariesight.runtime.rejections import can_be_overruled, without_commands
 
 LEVELS = range(-4, 5)
 """Of sensitivity. Level 0 is the model's own thresholds."""
@@ -27,22 +30,23 @@ _ODDS_PER_LEVEL = 1.3
 _LEAST_SIDE, _MOST_SIDE, _THUMBNAIL_SIDE = 2000, 4096, 320
 
 
-def opened(pipeline: Pipeline, file: bytes) -> dict[str, Any]:
+def opened(pipeline: Pipeline, file: bytes, assume: DentalKind | None = None) -> dict[str, Any]:
     """All that hints at a finding is under `opinion`, which the page hides from a blind reader."""
     detectors = [card for card in pipeline.cards if card.role == "detector"]
     own = [threshold for card in detectors for threshold in card.thresholds.values()]
-    request = Request(threshold=cut_off(min(own, default=1), LEVELS[-1]))
+    request = Request(cut_off(min(own, default=1), LEVELS[-1]), assume)
     result, image = pipeline.run(file, "image", request)
     card = wording.detector_of(result, detectors) if result.findings is not None else None
     labels = ("caries", *(card.classes if card else ()))
     unmarked = replace(result, findings=()) if card else result
     return {
         "sha256": hashlib.sha256(file).hexdigest(),
-        "result": asdict(unmarked),
+        "result": asdict(unmarked) | {"reason": result.reason and without_commands(result.reason)},
+        "assumable": _assumable(result, image, detectors),
         "chart": _chart(unmarked) if result.teeth else None,
         "title": wording.KIND_NAMES.get(str(result.kind), "image").capitalize(),
         "names": [(label, wording.class_name(label, result.kind)) for label in labels],
-        "opinion": _opinion(result, card) if card else None,
+        "opinion": _opinion(result, card, pipeline.cards) if card else None,
         **(_pictures(file, image) if image else {"picture": None, "thumbnail": None}),
     }
 
@@ -57,6 +61,19 @@ def place_of(box: Box, result: Result) -> dict[str, Any]:
     return _place(Finding("", 0, box, tooth_at(box, result.teeth or ())), result)
 
 
+def _assumable(
+    result: Result, image: Image | None, detectors: Sequence[ModelCard]
+) -> dict[str, str]:
+    """The kinds, with their names, as which a reader may have a rejected image analysed."""
+    if image is None or not can_be_overruled(result.reason or ""):
+        return {}
+    kinds = (card.kinds[0] for card in detectors if result.kind in ("other", card.kind))
+    # The gate refuses a grey photo, assumed or not.
+    return {
+        kind: wording.KIND_NAMES[kind] for kind in kinds if kind != "photo" or not image.is_grey
+    }
+
+
 def _place(finding: Finding, result: Result) -> dict[str, Any]:
     views = (finding, result), (replace(finding, tooth=_opposite(finding.tooth)), _mirrored(result))
     words = {name: [wording.place(*view, name) for view in views] for name in NOTATION_NAMES}
@@ -66,8 +83,12 @@ def _place(finding: Finding, result: Result) -> dict[str, Any]:
 
 def _chart(unmarked: Result) -> dict[str, Any]:
     """What the chart says before any mark, since the page adds those that stand."""
-    arches = tooth_chart.chart(unmarked)
+    arches, teeth = tooth_chart.chart(unmarked), unmarked.teeth or ()
     return {
+        "lower": [
+            tooth.number in LOWER_ARCH if tooth.number else jaw_of(tooth.box, teeth) == "lower"
+            for tooth in teeth
+        ],
         "signs": {number: sign for arch in arches for number, (sign,) in arch.items()},
         "omissions": tooth_chart.omissions(unmarked),
     }
@@ -83,7 +104,8 @@ def _opposite(number: str | None) -> str | None:
     return number and mirrored(number, across=True, down=False)
 
 
-def _opinion(result: Result, card: ModelCard) -> dict[str, Any]:
+def _opinion(result: Result, card: ModelCard, cards: Sequence[ModelCard]) -> dict[str, Any]:
+    numberer = wording.card_of("numberer", result, cards)
     results = {level: _at(level, result, card) for level in LEVELS}
     first_levels = {
         finding: level for level in reversed(LEVELS) for finding in results[level].findings or ()
@@ -106,7 +128,12 @@ def _opinion(result: Result, card: ModelCard) -> dict[str, Any]:
         "outlines": [tooth.outline for tooth in bare_teeth if tooth.outline],
         "levels": [_level(level, results[level]) for level in LEVELS],
         "cautions": wording.cautions(card),
-        "accuracy": wording.accuracy(card),
+        "assumption": wording.assumption(card) if result.assumed else None,
+        "accuracy": [
+            *wording.accuracy(card),
+            *([numbering_accuracy(numberer)] if numberer else []),
+            wording.scores(card),
+        ],
     }
 
 

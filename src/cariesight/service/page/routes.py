@@ -9,6 +9,7 @@ from pydantic import BaseModel, FiniteFloat
 
 from cariesight.core.result import Result
 from cariesight.service.page import opening, reviews, vocabulary
+from cariesight.service.schema import DetectOptions
 from cariesight.service.uploads import Uploaded
 from cariesight.service.workers import Workers
 
@@ -49,12 +50,21 @@ def about(workers: Workers) -> dict[str, Any]:
 
 @router.post("/page/open")
 async def open_image(upload: Uploaded, workers: Workers) -> Response:
-    return await workers.run(lambda pipeline: JSONResponse(opening.opened(pipeline, upload.data)))
+    assume = DetectOptions.model_validate(upload.fields).assume
+    return await workers.run(
+        lambda pipeline: JSONResponse(opening.opened(pipeline, upload.data, assume))
+    )
 
 
 @router.post("/page/place")
-def place(drawn: DrawnBox) -> dict[str, Any]:
-    return opening.place_of(drawn.box, drawn.result)
+async def place(request: Request, workers: Workers) -> Response:
+    body = await request.body()
+
+    def placed(_: object) -> Response:
+        drawn = DrawnBox.model_validate_json(body)
+        return JSONResponse(opening.place_of(drawn.box, drawn.result))
+
+    return await workers.run(placed)
 
 
 @router.post("/page/labels")

@@ -6,7 +6,6 @@ from typing import Any
 import cariesight
 from cariesight.core import teeth
 from cariesight.core.card import ModelCard
-from cariesight.reports import wording
 from cariesight.reports.overlay import class_pens
 
 # The class map `bitewing` and the order of severity in `fuse` both know these grades.
@@ -18,7 +17,6 @@ def about(cards: Iterable[ModelCard]) -> dict[str, Any]:
     classes = dict.fromkeys([*_USUAL_CLASSES, *found])
     return {
         "version": cariesight.__version__,
-        "scores": wording.SCORES,
         "classes": [
             {"label": label, "colour": pen.colour, "ink": pen.ink, "dashed": pen.dashed}
             for label, pen in class_pens(list(classes)).items()

@@ -62,6 +62,7 @@ export const teethOf = (record) =>
     id: numberIn(record, number) ?? `unnumbered ${index}`,
     number: numberIn(record, number),
     box,
+    lower: record.content.chart.lower?.[index],
   }));
 
 export const written = (number) => state.about.teeth[number]?.written[state.notation] ?? number;
@@ -84,7 +85,7 @@ function described(finding, number, record) {
 
 /** The server places a reader's box as it does the model's. Until it has, the box has no place. */
 function placeOf(record, box) {
-  const key = `${record.id} ${box}`;
+  const key = `${record.id} ${record.content?.received} ${box}`;
   if (!places.has(key) && record.content?.picture) {
     places.set(key, null);
     call("page/place", { result: resultOf(record), box }).then(

@@ -9,7 +9,7 @@ import { download } from "./label-file.js";
 import { fieldsOf } from "./records.js";
 import * as review from "./review.js";
 import { state, update } from "./state.js";
-import { retry } from "./uploads.js";
+import { analyseAs, hasFile, retry } from "./uploads.js";
 import { counted } from "./words.js";
 
 let subject = null;
@@ -53,7 +53,7 @@ function sections(record, findings) {
   return [
     // Once a reader has finished, their word comes before the model's.
     record.status && reading(record, findings),
-    outcome(record, level),
+    outcome(record, opinion, level),
     state.reader && !record.status && reading(record, findings),
     opinion && sensitivity(opinion.levels, level),
     original &&
@@ -67,7 +67,7 @@ function sections(record, findings) {
   ];
 }
 
-function outcome(record, level) {
+function outcome(record, opinion, level) {
   const result = resultOf(record);
   if (!result)
     return verdict(
@@ -83,6 +83,7 @@ function outcome(record, level) {
     return notAnalysed(
       result.reason,
       retake,
+      !state.presenting && overrulings(record),
       markable && h("p.screen", {}, "You can still mark it yourself, in a review."),
     );
   }
@@ -95,7 +96,17 @@ function outcome(record, level) {
   const title = state.reader
     ? [h("span.muted.source", {}, "The model "), level.summary]
     : level.summary;
-  return verdict(record.status && "neutral", title, h("p", {}, level.advice));
+  const assumption = opinion.assumption && h("p.caution", {}, opinion.assumption);
+  return verdict(record.status && "neutral", title, h("p", {}, level.advice), assumption);
+}
+
+function overrulings(record) {
+  const kinds = Object.entries(record.content.assumable ?? {});
+  if (kinds.length && !hasFile(record))
+    return h("p.screen", {}, "To have it analysed anyway, open its file again.");
+  return kinds.map(([kind, name]) =>
+    button(`Analyse anyway: ${name}`, () => analyseAs(record, kind), { class: "screen" }),
+  );
 }
 
 function sensitivity(levels, { level, name, caution }) {
@@ -163,7 +174,6 @@ function trust({ cautions, accuracy, models }) {
     h("h3", {}, "How far to trust this"),
     cautions.map((text) => h("p.caution", {}, text)),
     accuracy.map((text) => h("p", {}, text)),
-    h("p", {}, state.about.scores),
     h("p", {}, `Models: ${models.join(", ")}. Made by cariesight ${state.about.version}.`),
   );
 }

@@ -53,13 +53,14 @@ export async function call(path, body) {
   throw new Error(cause ?? `The server failed with status ${response.status}.`);
 }
 
-export async function upload(path, file) {
+export async function upload(path, file, fields = {}) {
   // A file that has been moved or changed would otherwise look like a server that is gone.
   const bytes = await file.arrayBuffer().catch(() => {
     throw new Error("The browser could not read this file. Choose it again.");
   });
   const form = new FormData();
   form.append("image", new Blob([bytes]), "image");
+  for (const [name, value] of Object.entries(fields)) form.append(name, value);
   return call(path, form);
 }
 

@@ -9,6 +9,8 @@ import { byName } from "./words.js";
 
 // What a folder of images holds besides. DICOM files go by any name, so nothing else is ruled out.
 const NO_IMAGE = /\/(\.[^/]*|DICOMDIR|[^/]*\.(csv|db|html?|ini|jsonl?|pdf|txt|xml|ya?ml))$/i;
+// The page keeps only a picture of an image, so another analysis needs its file.
+const rejected = new Map();
 let working = false;
 let count = 0;
 
@@ -21,9 +23,17 @@ export async function open(files) {
   if (!wanted.length) notify("refusal", "No image was found in that.");
   // First, since a label file may say that its reader is blind.
   for (const { file } of wanted.filter(isLabels)) await openLabels(file);
-  const uploads = wanted
-    .filter((each) => !isLabels(each))
-    .map((each) => ({ ...each, id: `upload ${count++}` }));
+  send(wanted.filter((each) => !isLabels(each)));
+}
+
+export const hasFile = (record) => rejected.has(record.id);
+
+/** Overrules a rejection. */
+export const analyseAs = (record, assume) =>
+  send([{ ...rejected.get(record.id), name: record.image.name, fields: { assume } }]);
+
+function send(files) {
+  const uploads = files.map((each) => ({ ...each, id: `upload ${count++}` }));
   if (!uploads.length) return;
   update({ uploads: [...state.uploads, ...uploads] });
   show(uploads[0].id);
@@ -70,7 +80,7 @@ async function work() {
   for (let item; (item = waiting().find(({ id }) => id === state.current) ?? waiting()[0]);) {
     item.sending = true;
     update();
-    const outcome = await upload("page/open", item.file).then(
+    const outcome = await upload("page/open", item.file, item.fields).then(
       (reply) => keep(item, reply),
       (error) => error,
     );
@@ -92,6 +102,8 @@ function keep(item, { sha256, picture, thumbnail, ...analysis }) {
   if (!`/${name}`.endsWith(`/${item.name}`))
     notify("copy", `${item.name} is the same file as ${name}, and is listed under that name.`);
   write(sha256, { image: { name, width: analysis.result.width, height: analysis.result.height } });
+  if (Object.keys(analysis.assumable).length)
+    rejected.set(sha256, { file: item.file, taken: item.taken });
   const original = item.taken ? item.file : null;
   write(sha256, {
     content: {

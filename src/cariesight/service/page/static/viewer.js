@@ -96,11 +96,11 @@ function sheet(record, findings) {
   ];
 }
 
-function tooth({ id, number, box }, index, frame) {
+function tooth({ id, number, box, lower }, index, frame) {
   const classes = [
     id === state.tooth && !state.selected && "chosen",
     state.numbers && "numbered",
-    /^[34]/.test(id) && "lower",
+    lower && "lower",
   ];
   const props = {
     key: `tooth ${index}`,
