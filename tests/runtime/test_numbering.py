@@ -107,6 +107,7 @@ def test_only_caries_is_dropped_beyond_the_roots():
         ("cyst", 230, 1),
     ):
         assert len(by_tooth(*marked(label, 520, y), Request())[0]) == count
+    assert len(by_tooth(*marked("caries", 900, 230), Request())[0]) == 1
 
 
 @pytest.mark.parametrize(

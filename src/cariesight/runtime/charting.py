@@ -15,6 +15,8 @@ from cariesight.core.teeth import LOWER_ARCH, UNNUMBERED, UPPER_ARCH, mirrored
 _LEAST_HELD = 0.2
 _CLEAR_LEAD = 0.6
 _MOST_LEAN = 0.4
+# In widths of a tooth. Further off, its root says nothing of where a stump may lie.
+_REACH = 3
 
 
 def by_tooth(
@@ -64,8 +66,10 @@ def _beyond_the_roots(marks: Floats, teeth: Findings) -> Bools:
     beyond = np.zeros(len(marks), bool)
     for arch, apex, is_past in ((UPPER_ARCH, 1, np.less), (LOWER_ARCH, 3, np.greater)):
         if len(own := teeth.boxes[[name in arch for name in teeth.names]]):
-            nearest = np.abs(centres[:, :1] - boxes.centres(own)[:, 0]).argmin(axis=1)
-            beyond |= is_past(centres[:, 1], own[nearest, apex])
+            apart = np.abs(centres[:, :1] - boxes.centres(own)[:, 0])
+            nearest = own[apart.argmin(axis=1)]
+            is_near = apart.min(axis=1) < _REACH * boxes.sides(nearest)[:, 0]
+            beyond |= is_near & is_past(centres[:, 1], nearest[:, apex])
     return beyond & np.logical_not(boxes.hold(teeth.boxes, centres[:, None]).any(axis=1))
 
 

@@ -98,7 +98,7 @@ def _evaluations(analysis: Analysis) -> Iterator[sr.ContentItem]:
     yield from _algorithm(analysis)
     yield sr.CodeContentItem(codes.DCM.SummaryOfDetections, _STATUSES[result.status], _CONTAINS)
     yield sr.TextContentItem(codes.DCM.Summary, one_line(result.summary), _CONTAINS)
-    comments = [wording.advice(result), wording.SCORES] if result.findings else []
+    comments = [wording.advice(result), wording.scores(card)] if result.findings and card else []
     if card and result.findings is not None:
         comments += wording.cautions(card, threshold=analysis.threshold, assumed=result.assumed)
         comments += wording.accuracy(card)
