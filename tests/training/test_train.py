@@ -1,13 +1,16 @@
 import json
 import shutil
 
+import numpy as np
 import pytest
 import torch
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import cariesight
+from cariesight.core import boxes
 from cariesight.core.errors import InputError, UsageError
-from cariesight.training import loop
+from cariesight.imaging.prepare import Scene
+from cariesight.training import footprint, loop, measuring, run
 from cariesight.training.checkpoint import Checkpoint
 from cariesight.training.monitor import Monitor
 
@@ -69,7 +72,8 @@ def test_an_interrupted_run_ends_as_if_it_had_not_been(bundle, labels, tiny, tmp
 def test_plateaus_and_early_stopping_resume_too(labels, tiny, tmp_path, monkeypatch):
     settings = {key: value for key, value in tiny.items() if key != "validations"}
     settings |= {"steps": None, "epochs": 9, "batch": 10, "optimizer": "sgd"}
-    settings |= {"schedule": "plateau", "plateau_patience": 1, "patience": 2, "least_gain": 0.9}
+    settings |= {"schedule": "plateau", "plateau_patience": 1, "patience": 2}
+    monkeypatch.setattr(measuring, "mean_ap", lambda *_: 0.5)
     rates = {}
 
     def stepped(self, progress, done, figures):
@@ -145,3 +149,34 @@ def test_a_run_can_start_from_a_bundled_model(labels, tiny, tmp_path):
 def test_a_leak_is_refused(labels, tiny, tmp_path):
     with pytest.raises(InputError, match="overlap"):
         cariesight.train("default", labels, tmp_path, val=labels, settings=tiny)
+
+
+@pytest.mark.skipif(torch.cuda.is_available(), reason="a GPU reports its own want of memory")
+def test_a_step_too_large_for_memory_shrinks_under_minutes_and_is_otherwise_refused(
+    labels, tmp_path, monkeypatch, caplog
+):
+    settings = {"pretrained": False, "patch": "whole", "span": 1024}
+    monkeypatch.setattr(footprint, "_memory", lambda: 2e7)
+    with pytest.raises(UsageError, match="--set batch=2 --set span=") as refusal:
+        cariesight.train("default", labels, tmp_path, settings=settings | {"steps": 1})
+    card = cariesight.train("default", labels, tmp_path, settings=settings, minutes=0.001).card
+    assert f"span={card.preparation.span}." in str(refusal.value)
+    assert f"batch=2 and span={card.preparation.span} instead" in caplog.text
+
+    monkeypatch.undo()
+    more = {"steps": checkpoint_of(tmp_path).progress.step + 1}
+    resumed = cariesight.train("default", labels, tmp_path, settings=settings | more)
+    assert resumed.card.preparation == card.preparation
+    assert "batch = 2\n" in (tmp_path / "recipe.toml").read_text(encoding="utf-8")
+
+
+def test_an_object_outside_the_view_is_not_taught(labels, tiny, tmp_path, monkeypatch):
+    def stop(views, *_):
+        inside = [boxes.hold(np.array([0, 0, *v.size]), v.findings.boxes[:, :2]) for v in views]
+        assert np.concatenate(inside).all()
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(Scene, "window", lambda self, *_: np.array(self.frame) / 2)
+    monkeypatch.setattr(run, "Batches", stop)
+    with pytest.raises(KeyboardInterrupt):
+        cariesight.train("default", labels, tmp_path, settings=tiny | {"kind": "intraoral"})

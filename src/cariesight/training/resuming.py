@@ -14,7 +14,7 @@ CHECKPOINT = "checkpoint.safetensors"
 RECIPE = "recipe.toml"
 
 _MAY_CHANGE = {*BUDGET, "validations", "description"}
-_SETTLED = ("kind", "channels", "span", "min_share", "patch", "masks")
+_SETTLED = ("kind", "channels", "span", "min_share", "patch", "masks", "batch")
 
 
 def identity_of(recipe: Recipe, data: Data) -> dict[str, Any]:
