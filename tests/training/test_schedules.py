@@ -53,3 +53,21 @@ def test_a_plateau_cuts_the_rate_and_then_ends_the_run():
     )
     assert rates == [1, 1, 1, 1, 0.1, 0.1, 0.01]
     assert (steps[-1], progress.best_step) == (35, 30)
+
+
+def test_patience_begins_once_something_is_found():
+    scores = [0, 0, 0.001, 0, 0, 0.2, 0.2, 0.2]
+    _, steps, rates = course(scores, epochs=99, least_gain=0.005, plateau_patience=2, patience=2)
+    assert (len(steps), rates[-2:]) == (8, [1, 0.1])
+
+
+@pytest.mark.parametrize(("seconds", "validations"), [(5, 8), (120, 3)])
+def test_slow_validations_leave_the_minutes_to_learning(seconds, validations):
+    budget, progress, count = Budget(load_recipe("default"), epoch=5), Progress(), 0
+    while not budget.finished(progress):
+        progress.step, progress.seconds = progress.step + 1, progress.seconds + 1
+        if budget.must_validate(progress):
+            budget.note_score(progress, 0.5, seconds)
+            count += 1
+    assert count == validations
+    assert progress.step > 0.7 * 15 * 60

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from cariesight.training.checkpoint import Progress
 from cariesight.training.recipe import USUAL_VALIDATIONS, Recipe
 
+_LEARNING_PER_VALIDATING = 3
+
 
 @dataclass(frozen=True, slots=True)
 class Budget:
@@ -28,9 +30,15 @@ class Budget:
         return math.floor(self.done(progress) * (self.recipe.validations or USUAL_VALIDATIONS))
 
     def must_validate(self, progress: Progress) -> bool:
-        return self.validations_due(progress) > progress.validations or self.done(progress) == 1
+        # A slow validation would be due again as it ended, and leave no minutes for learning.
+        rested = not self.recipe.minutes or progress.seconds >= progress.rested_seconds
+        due = rested and self.validations_due(progress) > progress.validations
+        return due or self.done(progress) == 1
 
-    def note_score(self, progress: Progress, score: float) -> None:
+    def note_score(self, progress: Progress, score: float, seconds: float = 0) -> None:
+        """Of a validation that took `seconds`."""
+        progress.seconds += seconds
+        progress.rested_seconds = progress.seconds + _LEARNING_PER_VALIDATING * seconds
         progress.validations = self.validations_due(progress)
         progress.validated_step = progress.step
         if score >= progress.best_score:
@@ -38,7 +46,8 @@ class Budget:
         # Gains count from the last one that was enough, so that small ones add up.
         if score > progress.gained_score + self.recipe.least_gain:
             progress.gained_score, progress.stale = score, 0
-        else:
+        # AP stays at zero long after the loss has begun to fall, and that is no plateau.
+        elif progress.best_score > self.recipe.least_gain:
             progress.stale += 1
             progress.plateaus += progress.stale % self.recipe.plateau_patience == 0
 

@@ -26,6 +26,8 @@ class Progress:
     """Spent before the first step."""
     validations: int = 0
     validated_step: int = 0
+    rested_seconds: float = 0.0
+    """When a run that is short of time may validate again."""
     best_score: float = -1.0
     best_step: int = 0
     gained_score: float = -1.0

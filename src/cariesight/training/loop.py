@@ -89,7 +89,8 @@ class Trainer:
             observer.stepped(progress, self.budget.done(progress), figures)
             if validating := self.budget.must_validate(progress):
                 score = validate(self.average.module)
-                self.budget.note_score(progress, score)
+                took = time.monotonic() - started - progress.seconds
+                self.budget.note_score(progress, score, took)
                 if progress.best_step == progress.step:
                     self.best = copy.deepcopy(self.average.module.state_dict())
                 observer.validated(progress, score)
@@ -174,10 +175,10 @@ def _fabric(recipe: Recipe, team: Team) -> Fabric:
         accelerator, precision = "cuda", precision or ("bf16-mixed" if native else "16-mixed")
     if team.size == 1:
         return Fabric(accelerator=accelerator, devices=1, precision=precision)
-    # A batch without objects may leave a part of the network unused.
+    # A backbone may have layers that are never used. Every batch reaches the same others.
     fabric = Fabric(
         accelerator=accelerator,
-        strategy=DDPStrategy(find_unused_parameters=True),
+        strategy=DDPStrategy(static_graph=True),
         devices=team.local_size,
         num_nodes=team.size // team.local_size,
         precision=precision,
