@@ -56,7 +56,8 @@ def test_a_doubt_that_nothing_settles_gives_no_number():
 
 
 def test_a_childs_mouth_gets_no_number_at_all():
-    assert numbered({"16": 1}, *({n: 0.1, UNNUMBERED: 0.9} for n in ("15", "14"))) == [UNNUMBERED] * 3
+    milk_teeth = ({number: 0.1, UNNUMBERED: 0.9} for number in ("15", "14"))
+    assert numbered({"16": 1}, *milk_teeth) == [UNNUMBERED] * 3
 
 
 def test_a_tooth_that_may_be_a_milk_tooth_gets_no_number():

@@ -88,9 +88,8 @@ def _crown_columns(teeth: Floats) -> Floats:
     next_left = np.where(in_arch & (middle < middle[:, None]), right, -np.inf).max(axis=1)
     cut_left = np.clip(next_left, left, left + _MOST_LEAN * width)
     cut_right = np.clip(next_right, right - _MOST_LEAN * width, right)
-    return np.c_[
-        np.where(is_on_left, cut_left, left), top, np.where(is_on_left, right, cut_right), bottom
-    ]
+    left, right = np.where(is_on_left, cut_left, left), np.where(is_on_left, right, cut_right)
+    return np.stack([left, top, right, bottom], axis=1)
 
 
 def _scores(found: Findings) -> list[float]:

@@ -84,8 +84,8 @@ def choose_thresholds(
     else:
         table = matched(examples, predictions, iou)
         thresholds, rule = best_f1_thresholds(table), f"best F1 at IoU {iou:g}"
-        found = {table.classes[label] for label in table.predictions.label[table.hit[0]]}
-        if unfound := ", ".join(name for name in table.classes if name not in found):
+        hit = {table.classes[label] for label in table.predictions.label[table.hit[0]]}
+        if unfound := ", ".join(name for name in table.classes if name not in hit):
             log.warning("Validation found no %s, so the threshold there is a guess.", unfound)
             rule += f" (a guess for {unfound})"
     rounded = {name: float(f"{value:.4g}") for name, value in thresholds.items()}
