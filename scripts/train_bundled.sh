@@ -18,7 +18,7 @@ panoramic-teeth() {
     python "$scripts/teeth_labels.py" "$data" "$runs/teeth-labels" --teacher "$runs/teeth-teacher"
     cariesight train panoramic-teeth --data "$runs/teeth-labels" --out "$runs/panoramic-teeth" \
         --set name=panoramic-teeth --set start_from="$runs/teeth-teacher" \
-        --set steps=1500 --set learning_rate=0.001
+        --set steps=4500 --set learning_rate=0.001
 }
 
 panoramic-caries() {
