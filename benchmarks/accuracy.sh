@@ -34,7 +34,7 @@ run detect bitewing-crowns/test.json
 cariesight detect "$data/bitewing-samples/images" --json | grep -o '"kind": "[a-z]*"'
 
 cariesight detect "$data/bitewing-samples/images" --json --assume panoramic --threshold 0.05 >"$scratch/lines.jsonl"
-score bitewing-samples/annotations.json --threshold panoramic-caries --bootstrap 0
+score bitewing-samples/annotations.json --classes decay=caries --threshold panoramic-caries --bootstrap 0
 
 run gate photo-mouths/test.json
 score photo-mouths/test.json --protocol gate
