@@ -8,6 +8,7 @@ from cariesight.core.boxes import Box, Floats
 from cariesight.core.gate import Quality
 from cariesight.core.image import Image
 from cariesight.imaging.display import viewable
+from cariesight.imaging.resampling import Levels
 
 # Every box is measured at this size, so that the camera's resolution does not matter.
 MEASURED_SIDE = 96
@@ -38,7 +39,7 @@ def has_colour(image: Image, box: Box) -> bool:
     return bool(spread > _LEAST_COLOUR * np.percentile(colours, _TEETH_PERCENTILE))
 
 
-def sharpness(grey: Floats) -> float:
+def sharpness(grey: Floats | Levels) -> float:
     """A shaking hand blurs only the edges across its path, so the worse direction counts."""
     noise = _noise(grey)
     return min(_sharpness_of_rows(grey, noise), _sharpness_of_rows(grey.T, noise))
@@ -50,14 +51,14 @@ def _scaled(picture: PIL.Image.Image, image: Image, box: Box) -> PIL.Image.Image
     return picture.resize(target.tolist(), PIL.Image.Resampling.BILINEAR, image.in_pixels(box))
 
 
-def _sharpness_of_rows(grey: Floats, noise: float) -> float:
+def _sharpness_of_rows(grey: Floats | Levels, noise: float) -> float:
     """The change along the rows over one pixel, as a share of that over four.
 
     That is 0.25 on a smooth slope and about 0.7 at a clean edge, whatever the contrast.
     """
     rows = (grey[:-2] + grey[1:-1] + grey[2:]) / 3
     # Grain would pass for detail, so two standard deviations of it come off each difference.
-    grain = 2 * noise * np.sqrt(2 / 3)
+    grain = 2 * noise * (2 / 3) ** 0.5
 
     def change(step: int) -> float:
         squares = np.maximum(np.abs(rows[:, step:] - rows[:, :-step]) - grain, 0) ** 2
@@ -68,7 +69,7 @@ def _sharpness_of_rows(grey: Floats, noise: float) -> float:
     return min(change(1) / coarse, 1) if coarse else 0
 
 
-def _noise(grey: Floats) -> float:
+def _noise(grey: Floats | Levels) -> float:
     """The grain's standard deviation, from a filter that is blind to slopes and straight edges."""
     residue = np.diff(np.diff(grey, 2, axis=0), 2, axis=1)
     # The filter's gain is 6, and the median of a normal variable's size is 0.6745 deviations.

@@ -3,11 +3,12 @@
 import numpy as np
 
 from cariesight.core import boxes
-from cariesight.core.boxes import Floats, Size
+from cariesight.core.boxes import Size
 from cariesight.core.image import Image
 from cariesight.core.warp import Warp
 from cariesight.imaging.prepare import Scene, prepare
 from cariesight.imaging.quality import sharpness
+from cariesight.imaging.resampling import Levels
 
 # The teeth are judged at one size, in square tiles, with their grey levels standardised.
 _COLUMNS = 256
@@ -29,7 +30,7 @@ def panoramic_fault(image: Image, scene: Scene) -> str | None:
     width, height = boxes.sides(np.array(scene.region))
     rows = _TILE * int(np.clip(round(_COLUMNS * height / width / _TILE), 2, _COLUMNS // _TILE))
     view = Warp.crop(image.size, scene.region, (_COLUMNS, rows))
-    teeth = prepare(image, view, channels=1)[0].astype(np.float64)
+    teeth = prepare(image, view, channels=1)[0]
     faults = {
         _CUT_OFF: _is_cut_off(scene, image.size),
         _PARTLY_BLANK: _is_partly_blank(teeth),
@@ -50,9 +51,9 @@ def _is_cut_off(scene: Scene, size: Size) -> bool:
     return bool(((room < 0.05) & (is_blank_beyond | is_off_centre)).any())
 
 
-def _is_partly_blank(teeth: Floats) -> bool:
+def _is_partly_blank(teeth: Levels) -> bool:
     tiles = teeth.reshape(-1, _TILE, _COLUMNS // _TILE, _TILE)
-    low, high = tiles.min(axis=(1, 3)), tiles.max(axis=(1, 3))
+    low, high = tiles.min(axis=1).min(axis=2), tiles.max(axis=1).max(axis=2)
     is_plain = high - low < _PLAIN_RANGE
     is_grey = (low > teeth.min() + _NEAR_END) & (high < teeth.max() - _NEAR_END)
     return bool(

@@ -4,6 +4,7 @@ import os
 import shutil
 from collections.abc import Iterable
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
 from platformdirs import user_data_path
@@ -83,10 +84,15 @@ def uninstall(name: str) -> None:
         shutil.rmtree(folders[name])
 
 
+@cache
+def _bundled() -> list[Bundle]:
+    return bundles_in(BUNDLED)
+
+
 def _available() -> list[Bundle]:
     cards = sorted(installed_folder().glob(f"*/{CARD}"))
     cards.sort(key=lambda card: card.stat().st_mtime_ns)
-    return [*bundles_in(BUNDLED), *(_installed(card.parent) for card in cards)]
+    return [*_bundled(), *(_installed(card.parent) for card in cards)]
 
 
 def _installed(folder: Path) -> Bundle:
