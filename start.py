@@ -32,7 +32,10 @@ def install(extra: str) -> None:
 def main(arguments: list[str]) -> int:
     if arguments[:1] == ["--test"]:
         install("[dev]")
-        return subprocess.call([PYTHON, "-m", "pytest", *arguments[1:]], cwd=HOME)
+        # A process for each core, and so one thread for each process.
+        shared = ["-n", "logical", "--maxprocesses", "4", "--dist", "loadfile"]
+        tests = [PYTHON, "-m", "pytest", *shared, *arguments[1:]]
+        return subprocess.call(tests, cwd=HOME, env=os.environ | {"OMP_NUM_THREADS": "1"})
     install("")
     job = ["detect", "--out", "results", *arguments] if arguments else ["demo"]
     return subprocess.call([PYTHON, "-m", "cariesight", *job])
