@@ -5,6 +5,7 @@ import pytest
 
 import cariesight
 from cariesight.core.case import Case, LabelSet
+from cariesight.service.page.reviews import ImageReview, Mark, Review, label_file
 from tests.evaluation.files import write_coco, write_detections
 from tests.evaluation.scenes import cell, marks
 
@@ -159,3 +160,42 @@ def test_the_eight_published_readers(study, shared_data):
     counts = [one["counts"]["caries"] for one in raters]
     assert sum(one["hits"] + one["false_alarms"] for one in counts) == 2585
     assert len(result["differences"]) == 28
+
+
+def reviewed(path, seen):
+    """As the page saves it, by the reader that the file is named for."""
+    images = [
+        ImageReview(
+            name=name,
+            sha256=f"{number:064x}",
+            status="done",
+            seen=["net@1"] * (name in seen),
+            marks={"1": Mark(label="caries", box=cell(0))},
+        )
+        for number, name in enumerate(IMAGES)
+    ]
+    path.write_text(json.dumps(label_file(Review(reader=path.stem, images=images))))
+    return path
+
+
+def test_what_the_page_recorded_survives_conversion(tmp_path, caplog):
+    saved, out = reviewed(tmp_path / "cy.json", ["1.png"]), tmp_path / "out.json"
+    cariesight.convert(saved, out, classes="caries=decay")
+    assert json.loads(out.read_text())["images"] == json.loads(saved.read_text())["images"]
+    cariesight.convert(saved, tmp_path / "out.csv")
+    assert "who saw a model's suggestions" in caplog.text
+
+
+def test_a_study_says_who_saw_suggestions(study, files, tmp_path):
+    readers = tmp_path / "readers"
+    readers.mkdir()
+    blind, aided = reviewed(readers / "cy.json", []), reviewed(readers / "di.json", IMAGES[1:3])
+    said = (
+        "saw the suggestions of net@1, which biases a comparison with it: "
+        "2 of the images (1.png, 2.png)."
+    )
+    assert study(files[0], files[2], blind, aided)["notes"] == [f"di {said}"]
+    assert study(files[0], files[2], readers)["notes"] == [f"di {said}"]
+    cariesight.fuse(readers, tmp_path / "fused.json")
+    for truth in (readers, tmp_path / "fused.json"):
+        assert study(truth, files[2])["notes"] == [f"di, who helped to make the reference, {said}"]

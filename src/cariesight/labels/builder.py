@@ -18,6 +18,7 @@ from cariesight.core.warp import Warp
 from cariesight.labels.mending import MAX_COORDINATE
 from cariesight.labels.names import class_key, is_label_folder
 from cariesight.labels.pseudonyms import pseudonym
+from cariesight.labels.viewing import Viewing
 
 Id: TypeAlias = int | str
 Part: TypeAlias = Literal["findings", "region", "teeth"]
@@ -42,6 +43,7 @@ class Entry:
     """From the frame of its coordinates to the upright image, where they differ."""
     readers: set[str] = field(default_factory=set)
     rejected_by: set[str] = field(default_factory=set)
+    viewing: Viewing | None = None
 
     def declare_size(self, width: Any, height: Any) -> None:
         """A size of 0 is what many tools write for none."""

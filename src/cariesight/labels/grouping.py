@@ -9,6 +9,7 @@ from cariesight.core.boxes import Bools, Ints
 from cariesight.core.case import Case, Note
 from cariesight.core.findings import Findings
 from cariesight.labels.builder import Builder, Entry
+from cariesight.labels.viewing import with_viewing
 
 
 def as_cases(
@@ -43,7 +44,7 @@ def as_cases(
         for reader in sorted(entry.readers & entry.rejected_by):
             problem = f"{reader} both read and rejected {entry.name}; the rejection stands"
             builder.notes.append(Note(entry.where, problem, mended=False))
-        yield Case(
+        case = Case(
             entry.name,
             readings,
             entry.path,
@@ -53,6 +54,7 @@ def as_cases(
             entry.subset,
             entry.source_id,
         )
+        yield with_viewing(case, entry.viewing)
 
 
 def _spans(owners: Ints) -> dict[int, slice]:

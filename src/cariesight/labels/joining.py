@@ -11,6 +11,7 @@ from cariesight.core.errors import InputError
 from cariesight.core.findings import Findings
 from cariesight.evaluation.regions import extent_of
 from cariesight.labels.names import candidates, class_key, resemblance, some
+from cariesight.labels.viewing import Viewing, viewing_of, with_viewing
 
 
 def join(sets: Sequence[LabelSet]) -> LabelSet:
@@ -150,6 +151,9 @@ def _distinct_readers(labels: LabelSet, cases: dict[str, Case]) -> dict[str, str
 
 
 def _merged(known: Case | None, case: Case, renamed: dict[str, str]) -> Case:
+    viewing = known and viewing_of(known)
+    if later := viewing_of(case):
+        viewing = (viewing or Viewing()).joined(later, renamed)
     known = known or replace(case, readings={}, rejected_by=frozenset())
     if known.patient and case.patient and known.patient != case.patient:
         raise InputError(
@@ -164,7 +168,7 @@ def _merged(known: Case | None, case: Case, renamed: dict[str, str]) -> Case:
     extent = None
     if known.extent or case.extent:
         extent = hull(np.array([box for one in (known, case) if (box := extent_of(one))]))
-    return Case(
+    merged = Case(
         known.name,
         readings,
         known.path or case.path,
@@ -175,3 +179,4 @@ def _merged(known: Case | None, case: Case, renamed: dict[str, str]) -> Case:
         known.source_id,
         extent,
     )
+    return with_viewing(merged, viewing)

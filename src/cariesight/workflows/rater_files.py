@@ -1,7 +1,7 @@
 """From label files to raters who line up with a truth, saying whatever does not fit."""
 
 import logging
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 
@@ -12,6 +12,7 @@ from cariesight.datasets.class_maps import DROP, DROP_IMAGE, ClassMap
 from cariesight.evaluation.raters import Assessment, Rater, Readings
 from cariesight.labels.joining import aligned, with_classes
 from cariesight.labels.names import class_key, some
+from cariesight.labels.viewing import viewing_of
 from cariesight.workflows.loading import load_labels
 
 
@@ -81,12 +82,28 @@ class Lineup:
             raise InputError("The truth has no image that anyone read.")
         if self.masks and not _has_outlines(marks_of(self.truth)):
             raise UsageError("The truth has no outlines to compare. Leave out --masks.")
+        self._note_suggestions(self.truth, "{}, who helped to make the reference,")
 
     def note(self, text: str, images: Sequence[str] = ()) -> None:
         if images:
             text += f": {len(images):,} of the images ({some(images)})."
         self.notes.append(text)
         logging.getLogger("cariesight").warning("%s", text)
+
+    def _note_suggestions(self, labels: LabelSet, subject: str = "{}") -> None:
+        images, models = defaultdict(list), defaultdict[str, set[str]](set)
+        for case in labels.cases:
+            if case.readings and (viewing := viewing_of(case)):
+                for who, saw in viewing.saw_suggestions.items():
+                    if saw and who not in case.rejected_by:
+                        images[who].append(case.name)
+                        models[who] |= viewing.suggested_by
+        for who in sorted(images):
+            self.note(
+                f"{subject.format(who)} saw the suggestions of "
+                f"{some(sorted(models[who])) or 'a model'}, which biases a comparison with it",
+                images[who],
+            )
 
     def note_strangers(self, who: str, images: Collection[str]) -> set[str]:
         """Those of a rater's images that the truth lacks."""
@@ -107,6 +124,7 @@ class Lineup:
         labels = aligned(labels, self.truth)
         strangers = self.note_strangers(who, [case.name for case in labels.cases])
         labels = labels.with_cases(case for case in labels.cases if case.name not in strangers)
+        self._note_suggestions(labels)
 
         foreign = labels.classes[len(classes) :]
         if not foreign:

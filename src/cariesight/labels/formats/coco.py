@@ -8,6 +8,7 @@ from cariesight.labels.builder import Builder, Entry, Id, polygon
 from cariesight.labels.names import some, without_suffix
 from cariesight.labels.numbering import NumberedLabelSet
 from cariesight.labels.tracing import trace_runs, unpack_runs
+from cariesight.labels.viewing import Viewing
 
 _READER_KEYS = ("reader", "annotator", "rater", "reader_id", "annotator_id", "rater_id")
 _NONE: Mapping[str, Any] = {}
@@ -97,10 +98,21 @@ def _images(builder: Builder, file: str, images: list[Any], readers: set[str]) -
             builder.note(f"{entry.name} is listed twice; its boxes were joined", mended=True)
         seen.add(entry)
         entry.source_id = key
-        rejected_by = _names(image.get("rejected_by", []))
+        rejected_by = _names(image, "rejected_by")
         entry.rejected_by |= rejected_by
-        entry.readers |= _names(image["readers"]) if "readers" in image else readers - rejected_by
+        entry.readers |= _names(image, "readers") if "readers" in image else readers - rejected_by
+        if not image.keys().isdisjoint(("sha256", "saw_suggestions", "suggested_by")):
+            entry.viewing = _viewing(image, entry.readers | entry.rejected_by)
     return entries
+
+
+def _viewing(image: dict[str, Any], readers: set[str]) -> Viewing:
+    saw = image.get("saw_suggestions", {})
+    by_reader = saw if isinstance(saw, dict) else dict.fromkeys(sorted(readers), saw)
+    if not all(isinstance(seen, bool) for seen in by_reader.values()):
+        raise ValueError('"saw_suggestions" is true or false, or one of those for each reader')
+    models = frozenset(_names(image, "suggested_by"))
+    return Viewing(_text(image.get("sha256")) or None, by_reader, models)
 
 
 def _mark(
@@ -207,10 +219,10 @@ def _credits(info: Any) -> list[str]:
     return [", ".join(filter(None, parts))] if any(parts) else []
 
 
-def _names(readers: Any) -> set[str]:
-    if not isinstance(readers, list):
-        raise ValueError('"readers" and "rejected_by" are lists of names')
-    return {_text(reader) for reader in readers} - {""}
+def _names(image: dict[str, Any], key: str) -> set[str]:
+    if not isinstance(names := image.get(key, []), list):
+        raise ValueError(f'"{key}" is a list of names')
+    return {_text(name) for name in names} - {""}
 
 
 def _text(value: Any) -> str:

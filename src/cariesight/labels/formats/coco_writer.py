@@ -12,6 +12,7 @@ from cariesight.core.files import write_atomically
 from cariesight.core.findings import Findings, Outline
 from cariesight.labels.locating import names_from
 from cariesight.labels.numbering import NumberedLabelSet
+from cariesight.labels.viewing import viewing_of
 
 DECIMALS = 6
 
@@ -70,7 +71,17 @@ def _image(key: int, name: str, case: Case) -> dict[str, Any]:
         "subset": case.subset,
     }
     given = {field: value for field, value in optional.items() if value}
-    return {"id": key, "file_name": name, **given, "readers": list(case.readings)}
+    return {"id": key, "file_name": name, **given, "readers": list(case.readings), **_viewing(case)}
+
+
+def _viewing(case: Case) -> dict[str, Any]:
+    if not (viewing := viewing_of(case)):
+        return {}
+    keys: dict[str, Any] = {"sha256": viewing.sha256} if viewing.sha256 else {}
+    if saw := viewing.saw_suggestions:
+        is_plain = len(saw) == 1 and saw.keys() == {*case.readings, *case.rejected_by}
+        keys["saw_suggestions"] = any(saw.values()) if is_plain else dict(saw)
+    return keys | {"suggested_by": sorted(viewing.suggested_by)}
 
 
 def _objects(findings: Findings) -> Iterator[tuple[int, dict[str, Any]]]:
