@@ -10,7 +10,8 @@ from cariesight import InputError, UsageError
 from cariesight.core.boxes import iou
 from cariesight.core.case import Case, LabelSet
 from cariesight.core.findings import Findings
-from cariesight.datasets.fusion import FusionSettings, fuse_images, fuse_labels
+from cariesight.datasets.fusion import fuse_images, fuse_labels
+from cariesight.datasets.fusion_settings import FusionSettings
 from cariesight.datasets.grouping import Marks, group_by_linkage
 from cariesight.datasets.severity import severity_order
 

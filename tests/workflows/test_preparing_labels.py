@@ -10,7 +10,7 @@ from PIL import Image, ImageOps
 
 import cariesight
 from cariesight.cli import fuse as fuse_command
-from cariesight.datasets.fusion import FusionSettings
+from cariesight.datasets.fusion_settings import FusionSettings
 
 LEFT, RIGHT = [10, 10, 20, 20], [60, 10, 20, 20]
 

@@ -3,13 +3,14 @@
 import json
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 import typer
 
 import cariesight
 from cariesight.cli.console import note, say, say_tables
 from cariesight.cli.options import AsJson, Classes, Images, Patients, ReadersFromClasses
+from cariesight.datasets.fusion_settings import DEFAULT_FUSION, Method
 
 
 def command(
@@ -34,11 +35,15 @@ def command(
         ),
     ] = "",
     method: Annotated[
-        Literal["mixture", "nms"],
+        Method,
         typer.Option(help="Blend the boxes in a Gaussian mixture, or keep the best supported one."),
-    ] = "mixture",
-    iou: Annotated[float, typer.Option(help="The overlap at which boxes mark one lesion.")] = 0.2,
-    p: Annotated[float, typer.Option(help="The share of the mixture that a box spans.")] = 0.5,
+    ] = DEFAULT_FUSION.method,
+    iou: Annotated[
+        float, typer.Option(help="The overlap at which boxes mark one lesion.")
+    ] = DEFAULT_FUSION.iou,
+    p: Annotated[
+        float, typer.Option(help="The share of the mixture that a box spans.")
+    ] = DEFAULT_FUSION.p,
     keep_rejected: Annotated[
         bool,
         typer.Option("--keep-rejected", help="Fuse an image that only some readers rejected."),

@@ -9,6 +9,7 @@ import cariesight
 from cariesight.cli import scoring
 from cariesight.cli.console import note, say, say_tables
 from cariesight.cli.options import AsJson, Classes, Images, Patients, ReadersFromClasses
+from cariesight.datasets.fusion_settings import FusionSettings, stated_order
 
 
 def command(
@@ -57,12 +58,6 @@ def command(
     readers_from_classes: ReadersFromClasses = False,
 ) -> None:
     """Compare models and readers: scores with intervals, and paired differences."""
-    fusion = None
-    if min_votes is not None or severity:
-        from cariesight.datasets.fusion import FusionSettings
-
-        ranked = tuple(severity.split(",")) if severity else ()
-        fusion = FusionSettings(min_votes=min_votes, severity=ranked)
     study = cariesight.study(
         truth,
         raters or (),
@@ -74,7 +69,7 @@ def command(
         seed=seed,
         as_models=as_model or (),
         leave_one_out=leave_one_out,
-        fusion=fusion,
+        fusion=FusionSettings(min_votes=min_votes, severity=stated_order(severity or ())),
         readers_from_classes=readers_from_classes,
         images=images,
         classes=classes,

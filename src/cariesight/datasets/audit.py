@@ -10,7 +10,7 @@ from cariesight.core.case import LabelSet, Note
 from cariesight.datasets import census
 from cariesight.datasets.copies import Copies
 from cariesight.datasets.exclusions import Exclusion, exclusion_table, exclusions
-from cariesight.datasets.fusion import FusionSettings
+from cariesight.datasets.fusion_settings import DEFAULT_FUSION
 from cariesight.datasets.leaks import Leak, find_leaks
 from cariesight.labels.names import some
 from cariesight.reports.tables import Table
@@ -98,7 +98,7 @@ def audit_labels(labels: LabelSet, copies: Copies, listed: int) -> Audit:
             f"Leaks of a patient were not checked for {counted(nameless, 'image')} "
             "without a patient id (see --patients)."
         )
-    reasons = sorted(filter(None, map(FusionSettings().why_left_out, cases)), reverse=True)
+    reasons = sorted(filter(None, map(DEFAULT_FUSION.why_left_out, cases)), reverse=True)
     return Audit(
         images=whole.images,
         boxes=sum(whole.boxes.values()),

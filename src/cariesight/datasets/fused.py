@@ -7,7 +7,8 @@ from cariesight.core.case import LabelSet
 from cariesight.core.errors import InputError
 from cariesight.datasets.agreement import PROTOCOL, Agreement, agreements
 from cariesight.datasets.exclusions import Exclusion, exclusion_table, exclusions
-from cariesight.datasets.fusion import FusionSettings, as_fused, fuse_images
+from cariesight.datasets.fusion import as_fused, fuse_images
+from cariesight.datasets.fusion_settings import FusionSettings
 from cariesight.datasets.severity import severity_order
 from cariesight.reports.tables import Table
 from cariesight.reports.wording import counted

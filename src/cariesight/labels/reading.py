@@ -1,23 +1,28 @@
 """Reading labels of any format."""
 
 import filecmp
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Literal, TypeAlias
 
 from cariesight.core.case import LabelSet
 from cariesight.core.errors import InputError
 from cariesight.labels.assembly import assemble
 from cariesight.labels.builder import Builder, Part
 from cariesight.labels.joining import concatenate, join
+from cariesight.labels.names import class_key
 from cariesight.labels.recognition import read_source
+
+ReadersFromClasses: TypeAlias = bool | Literal["where plausible"]
 
 
 def read_labels(
     path: Path,
     *,
     images: Path | None = None,
-    readers_from_classes: bool = False,
+    readers_from_classes: ReadersFromClasses = False,
     like: LabelSet | None = None,
     part: Part = "findings",
 ) -> LabelSet:
@@ -26,6 +31,7 @@ def read_labels(
     Args:
         images: Where the images are, if they are not beside the labels.
         readers_from_classes: Each class is really a reader, who saw every image and marked caries.
+            That is plausible where there are several classes, and boxes with no score but 1.
         like: Labels of the same images. They give a COCO results list its ids, and formats that
             store shares of the image's size their sizes.
         part: What to take from the output of `detect`: its findings, regions or teeth.
@@ -41,7 +47,10 @@ def read_labels(
     for each in builders:
         each.notes, builder.notes = builder.notes, []
         read_source(each)
-    sets = [assemble(one, readers_from_classes) for one in builders or [builder]]
+    builders = builders or [builder]
+    if readers_from_classes == "where plausible":
+        readers_from_classes = _classes_may_be_readers(builders)
+    sets = [assemble(one, readers_from_classes) for one in builders]
     if len(sets) == 1 or not _namesakes_differ(sets):
         return join(sets)
     folders = (file.parent.relative_to(path).as_posix() for file in builder.separate_files)
@@ -51,6 +60,12 @@ def read_labels(
             for folder, labels in zip(folders, sets, strict=True)
         ]
     )
+
+
+def _classes_may_be_readers(builders: Sequence[Builder]) -> bool:
+    classes = {class_key(name) for one in builders for name in one.classes}
+    sure = [score == 1 or math.isnan(score) for one in builders for score in one.scores]
+    return len(classes) > 1 and bool(sure) and all(sure)
 
 
 def _namesakes_differ(sets: Sequence[LabelSet]) -> bool:

@@ -9,12 +9,17 @@ from pathlib import Path
 from cariesight.core.case import LabelSet
 from cariesight.core.errors import UsageError
 from cariesight.datasets.fused import Fused, fuse_and_summarise
-from cariesight.datasets.fusion import FUSED, FusionSettings, Method
+from cariesight.datasets.fusion import FUSED
+from cariesight.datasets.fusion_settings import DEFAULT_FUSION, FusionSettings, Method, stated_order
 from cariesight.labels.joining import join
 from cariesight.labels.writing import write_labels
-from cariesight.workflows.loading import LabelSource, as_sources, load_labels, refuse_overwriting
-
-_DEFAULT = FusionSettings()
+from cariesight.workflows.loading import (
+    LabelSource,
+    as_sources,
+    load_labels,
+    refuse_overwriting,
+    refuse_repeats,
+)
 
 
 def fuse(
@@ -23,9 +28,9 @@ def fuse(
     *,
     min_votes: int | None = None,
     severity: str | Sequence[str] = (),
-    method: Method = _DEFAULT.method,
-    iou: float = _DEFAULT.iou,
-    p: float = _DEFAULT.p,
+    method: Method = DEFAULT_FUSION.method,
+    iou: float = DEFAULT_FUSION.iou,
+    p: float = DEFAULT_FUSION.p,
     keep_rejected: bool = False,
     report: str | os.PathLike[str] | None = None,
     disputed: int = 10,
@@ -46,19 +51,16 @@ def fuse(
 
     The other arguments are those of `FusionSettings` and `load_labels`.
     """
-    order = severity.split(",") if isinstance(severity, str) else severity
     settings = FusionSettings(
         method=method,
         iou=iou,
         p=p,
         min_votes=min_votes,
-        severity=tuple(name.strip() for name in order if name.strip()),
+        severity=stated_order(severity),
         keep_rejected=keep_rejected,
     )
     sources = sorted(as_sources(labels), key=_rank)
-    paths = [Path(source).resolve() for source in sources if not isinstance(source, LabelSet)]
-    if twice := [path for path in paths if paths.count(path) > 1]:
-        raise UsageError(f"{twice[0]} is given twice, and would vote twice.")
+    refuse_repeats(sources)
     if out is not None:
         refuse_overwriting(Path(out), [*sources, patients])
     load = partial(load_labels, images=images, readers_from_classes=readers_from_classes)

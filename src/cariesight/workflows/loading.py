@@ -11,7 +11,7 @@ from cariesight.core.errors import UsageError
 from cariesight.datasets.class_maps import ClassMap
 from cariesight.datasets.patients import with_patients
 from cariesight.labels.builder import Part
-from cariesight.labels.reading import read_labels
+from cariesight.labels.reading import ReadersFromClasses, read_labels
 
 LabelSource: TypeAlias = str | os.PathLike[str] | LabelSet
 
@@ -24,7 +24,7 @@ def load_labels(
     images: str | os.PathLike[str] | None = None,
     classes: str | ClassMap | None = None,
     patients: str | None = None,
-    readers_from_classes: bool = False,
+    readers_from_classes: ReadersFromClasses = False,
     like: LabelSet | None = None,
     part: Part = "findings",
 ) -> LabelSet:
@@ -66,6 +66,12 @@ def as_sources(labels: LabelSource | Sequence[LabelSource]) -> Sequence[LabelSou
 
 def files_among(sources: Iterable[LabelSource]) -> list[Path]:
     return [Path(source) for source in sources if isinstance(source, str | os.PathLike)]
+
+
+def refuse_repeats(voters: Iterable[LabelSource]) -> None:
+    paths = [file.resolve() for file in files_among(voters)]
+    if twice := [path for path in paths if paths.count(path) > 1]:
+        raise UsageError(f"{twice[0]} is given twice, and would vote twice.")
 
 
 def refuse_overwriting(out: Path, inputs: Iterable[LabelSource | None]) -> None:

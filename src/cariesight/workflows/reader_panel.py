@@ -3,7 +3,8 @@
 from dataclasses import dataclass, replace
 
 from cariesight.core.case import LabelSet
-from cariesight.datasets.fusion import FusionSettings, fuse_labels
+from cariesight.datasets.fusion import fuse_labels
+from cariesight.datasets.fusion_settings import DEFAULT_FUSION, FusionSettings
 from cariesight.evaluation.raters import Rater, Readings
 from cariesight.workflows.rater_files import Lineup, without
 
@@ -19,7 +20,7 @@ class Panel:
 def panel_of(lineup: Lineup, settings: FusionSettings | None) -> Panel:
     """The truth's own readers. An image that one rejected still counts for the rest."""
     truth = lineup.truth
-    settings = replace(settings or FusionSettings(), keep_rejected=True)
+    settings = replace(settings or DEFAULT_FUSION, keep_rejected=True)
     readers = []
     for who in truth.readers:
         reference = _fused(without(truth, {who}), settings)

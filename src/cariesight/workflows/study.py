@@ -3,19 +3,19 @@
 import os
 from collections.abc import Collection, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import chain, combinations, count, cycle, product
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from cariesight.core.case import Case, LabelSet
 from cariesight.core.errors import InputError, UsageError
 from cariesight.datasets.class_maps import ClassMap
+from cariesight.datasets.fusion_settings import FusionSettings
 from cariesight.evaluation.protocols import Protocol, ProtocolName
 from cariesight.evaluation.raters import Examiner, Method, Rater, Readings
 from cariesight.evaluation.results import Study
 from cariesight.labels.joining import counterparts, join
 from cariesight.labels.names import some
-from cariesight.labels.reading import read_labels
 from cariesight.workflows.cutoffs import Threshold, cutoffs
 from cariesight.workflows.loading import (
     LabelSource,
@@ -23,6 +23,7 @@ from cariesight.workflows.loading import (
     as_sources,
     files_among,
     load_labels,
+    refuse_repeats,
 )
 from cariesight.workflows.rater_files import (
     Lineup,
@@ -32,9 +33,6 @@ from cariesight.workflows.rater_files import (
     with_some_classes,
     without,
 )
-
-if TYPE_CHECKING:
-    from cariesight.datasets.fusion import FusionSettings
 
 _MAX_RATERS = 64
 
@@ -51,7 +49,7 @@ def study(
     seed: int = 0,
     as_models: Collection[str] = (),
     leave_one_out: bool = False,
-    fusion: "FusionSettings | None" = None,
+    fusion: FusionSettings | None = None,
     readers_from_classes: bool = False,
     images: str | os.PathLike[str] | None = None,
     classes: str | None = None,
@@ -76,9 +74,12 @@ def study(
     class_map = as_class_map(classes)
     sources = [truth, *(as_sources(raters) if raters else ())]
     if leave_one_out:
-        _refuse_repeats(files_among(sources))
-    true = _load(truth, images, readers_from_classes, like=None)
-    files = [_load(source, images, readers_from_classes, like=true) for source in sources[1:]]
+        refuse_repeats(sources)
+    load = partial(
+        load_labels, images=images, readers_from_classes=readers_from_classes and "where plausible"
+    )
+    true = load(truth)
+    files = [load(source, like=true) for source in sources[1:]]
     true, files = _divided(true, files, as_models, leave_one_out)
     # The map comes after the join: one reader's `drop-image` class drops the image for all.
     true = load_labels(true, classes=class_map, patients=patients)
@@ -102,24 +103,6 @@ def study(
 
         write_study(result, Path(out), files_among(sources), shown)
     return result
-
-
-def _load(
-    source: LabelSource,
-    images: str | os.PathLike[str] | None,
-    by_class: bool,
-    like: LabelSet | None,
-) -> LabelSet:
-    if by_class and not isinstance(source, LabelSet):
-        plain = read_labels(Path(source), images=Path(images) if images else None, like=like)
-        by_class = len(plain.classes) > 1 and not _models(plain, ())
-    return load_labels(source, images=images, readers_from_classes=by_class, like=like)
-
-
-def _refuse_repeats(files: Sequence[Path]) -> None:
-    paths = [file.resolve() for file in files]
-    if twice := [path for path in paths if paths.count(path) > 1]:
-        raise UsageError(f"{twice[0]} is given twice, and would vote on itself.")
 
 
 def _divided(
@@ -150,7 +133,7 @@ def _models(labels: LabelSet, named: Collection[str]) -> set[str]:
 
 
 def _start(
-    lineup: Lineup, fusion: "FusionSettings | None", *, alone: bool
+    lineup: Lineup, fusion: FusionSettings | None, *, alone: bool
 ) -> tuple[list[Rater], Readings, str | None]:
     """The truth's own readers as raters, the reference for all others, and how it was fused."""
     if shared_case(lineup.truth):

@@ -14,6 +14,7 @@ from cariesight.core import boxes
 from cariesight.core.boxes import Size
 from cariesight.core.case import Case, LabelSet
 from cariesight.core.errors import InputError, UsageError
+from cariesight.core.files import write_atomically
 from cariesight.core.findings import Findings
 from cariesight.labels.names import folded, shortest_names, some, subset_in, without_suffix
 from cariesight.labels.shapes import rectangle
@@ -42,7 +43,7 @@ def write(labels: LabelSet, path: Path) -> list[str]:
         text = yaml.safe_dump({**settings, "names": dict(enumerate(labels.classes))})
         for part in list(draft.iterdir()):
             part.rename(folder / part.name)
-    (folder / settings_name).write_text(text)
+    write_atomically(folder / settings_name, text)
 
     lost = {
         "images that nobody read, or that were rejected": len(cases) < len(labels.cases),
