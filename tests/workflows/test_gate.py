@@ -4,6 +4,7 @@ import io
 import json
 import pickle
 import shutil
+from dataclasses import astuple
 from pathlib import Path
 
 import numpy as np
@@ -95,6 +96,7 @@ def stubs(tmp_path_factory, monkeypatch):
         "mine": lambda images: (np.array([[[48, 48, 144, 144]]]), np.array([[[0.7]]])),
     }
     monkeypatch.setattr(registry, "BUNDLED", folder)
+    monkeypatch.setattr(registry, "_bundled", lambda: registry.bundles_in(folder))
     monkeypatch.setattr(
         Bundle, "load", lambda self, threads: Model(self.card, networks[self.card.name])
     )
@@ -191,6 +193,12 @@ class TestGate:
         for quality in others:
             assert quality.sharpness == pytest.approx(whole.sharpness, abs=0.03)
             assert quality.brightness == pytest.approx(whole.brightness, abs=0.02)
+
+    def test_a_large_array_measures_like_its_jpeg(self):
+        near = photo(0.9, size=(4032, 3024))
+        whole, reduced = map(cariesight.gate, (near, jpeg(near)))
+        assert whole.accepted
+        assert astuple(whole.quality) == pytest.approx(astuple(reduced.quality), abs=0.02)
 
     def test_a_margin_stops_at_the_edge(self):
         assert cariesight.gate(photo()).crop(margin=1).size == (800, 600)
