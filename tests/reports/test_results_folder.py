@@ -19,7 +19,7 @@ from cariesight.core.errors import UsageError
 from cariesight.core.image import Image
 from cariesight.imaging.discovery import find_images
 from cariesight.reports import image_report
-from cariesight.reports.results_folder import ResultsFolder, output_name
+from cariesight.reports.results_folder import ResultsFolder, dicom_paths, output_name
 from tests.reports.examples import (
     CARIES,
     RESTORATION,
@@ -156,19 +156,22 @@ def test_a_record_of_the_first_release_is_still_listed():
 
 
 def test_dicom_objects_are_resumed_and_never_outlive_their_result():
+    report = dicom_paths(Path("a.png"), OUT / "dicom")["report"]
+
     def write_dicom(path, result, image, folder):
-        (folder / "a.dcm").write_text(result.summary)
-        return [folder / "a.dcm"]
+        report.write_text(result.summary)
+        return [report]
 
     run(analysed())
     assert finished(write_dicom=write_dicom) is None
     run(analysed(), write_dicom=write_dicom)
     assert finished(write_dicom=write_dicom) == finished() == analysed()
     assert not list(find_images([OUT]))
+    own(".json").unlink()  # As a kill leaves it, since the record comes last.
     run(analysed(CARIES), settings="other")
-    assert not (OUT / "dicom" / "a.dcm").exists()
+    assert not report.exists()
     run(analysed(), write_dicom=write_dicom)
-    (OUT / "dicom" / "a.dcm").unlink()
+    report.unlink()
     assert finished(write_dicom=write_dicom) is None
 
 

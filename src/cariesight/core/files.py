@@ -2,23 +2,45 @@
 
 import os
 import secrets
+import threading
+import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from functools import cache
 from pathlib import Path
+
+_DRAFT = ".draft-"
+_looking = threading.Lock()
 
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """Yield a hidden draft path, with the same suffix, that becomes `path` if the block ends."""
+    """Yield a hidden draft path, with the same suffix, that becomes `path` if the block ends.
+
+    Drafts of `path` that a killed process left behind are then removed.
+    """
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".draft-{secrets.token_hex(4)}{path.suffix}")
+    with _looking:  # Or another thread's draft could pass for one that was left behind.
+        left_behind = _drafts_first_found_in(path.parent.absolute())
+    prefix = f"{_DRAFT}{zlib.crc32(os.fsencode(path.name)):08x}"
+    draft = path.with_name(f"{prefix}{secrets.token_hex(4)}{path.suffix}")
     try:
         yield draft
         os.replace(draft, path)
     finally:
         draft.unlink(missing_ok=True)
+    for stale in left_behind:
+        if stale.name.startswith(prefix):
+            with suppress(OSError):
+                stale.unlink()
 
 
 def write_atomically(path: Path, content: str | bytes) -> None:
     with replacing(path) as draft:
         draft.write_bytes(content.encode() if isinstance(content, str) else content)
+
+
+@cache
+def _drafts_first_found_in(folder: Path) -> list[Path]:
+    """Listing a large folder again for every file would take longer than the writing."""
+    return list(folder.glob(f"{_DRAFT}*"))

@@ -60,6 +60,12 @@ def output_name(path: Path) -> str:
     return f"{'-'.join(words)[:40] or 'image'}-{digest}"
 
 
+def dicom_paths(source: Path, folder: Path) -> dict[str, Path]:
+    """Where each of the objects that a source file may have is written."""
+    stem = output_name(source)
+    return {name: folder / f"{stem}.{name}.dcm" for name in ("report", "presentation", "capture")}
+
+
 class ResultsFolder:
     """A context manager. The folder-wide files are replaced only when its block ends cleanly.
 
@@ -136,10 +142,10 @@ class ResultsFolder:
         """Write the image's own files. Without its record, which comes last, they do not count."""
         stamp = self._stamps_before_reading.pop(path, self._stamp(path))
         record, page, overlay = self._files(_stem(path))
-        # Objects of an earlier result would contradict the new report.
-        for stale in self._stored(_stem(path))[1].get("dicom") or ():
-            stale.unlink(missing_ok=True)
         record.unlink(missing_ok=True)
+        # Earlier objects would contradict the new report, and a killed run's are in no record.
+        for stale in filter(Path.is_file, dicom_paths(path, self._out / _DICOM).values()):
+            stale.unlink(missing_ok=True)
         write_image_report(
             page,
             overlay,

@@ -37,7 +37,7 @@ class Batch:
         self._files = chain(first, found)
         # Several images run side by side on a core each; a lone image gets all the cores.
         self._workers = worker_count() if len(first) > 1 else 1
-        self.pipeline = _pipeline(bundles, 1 if self._workers > 1 else _lone_threads())
+        self.pipeline = _pipeline(bundles, 1 if self._workers > 1 else lone_threads())
 
     def map(self, work: Callable[[Path], T]) -> Iterator[T]:
         """Like `Executor.map`, but only a few files ahead of the consumer."""
@@ -52,7 +52,7 @@ class Batch:
 
 
 def pipeline_for_one(models: Paths) -> Pipeline:
-    return _pipeline(bundles_in_use(listed(models)), _lone_threads())
+    return _pipeline(bundles_in_use(listed(models)), lone_threads())
 
 
 def pipeline_for_many(models: Paths) -> Pipeline:
@@ -69,7 +69,7 @@ def writable_folder(out: PathLike) -> Path:
     folder = Path(out)
     if folder.is_file():
         raise UsageError(f"{folder} is a file. --out takes a folder.")
-    probe = folder / f".probe-{os.getpid()}"
+    probe = folder / ".cariesight-probe"
     try:
         folder.mkdir(parents=True, exist_ok=True)
         probe.touch()
@@ -87,7 +87,7 @@ def name_of(image: ImageSource, name: str | None) -> str:
     return os.fspath(image) if isinstance(image, str | os.PathLike) else "image"
 
 
-def _lone_threads() -> int:
+def lone_threads() -> int:
     return min(usable_cores(), _MOST_THREADS)
 
 

@@ -18,7 +18,7 @@ from cariesight.reports.dicom.analysis import Analysis, identity_of
 from cariesight.reports.dicom.capture import secondary_capture
 from cariesight.reports.dicom.presentation import presentation_state
 from cariesight.reports.dicom.structured import measurement_report
-from cariesight.reports.results_folder import output_name
+from cariesight.reports.results_folder import dicom_paths
 from cariesight.reports.wording import detector_of
 
 _log = logging.getLogger(__name__)
@@ -39,7 +39,7 @@ def write_dicom_results(
     threshold: float | None = None,
     notation: Notation = "fdi",
 ) -> list[Path]:
-    """Write the objects as NAME.report.dcm and so on, in place of any from an earlier run.
+    """Write the objects as NAME.report.dcm and so on.
 
     A source that can have none, such as one that is not DICOM, gets a warning with the cause.
     """
@@ -47,13 +47,10 @@ def write_dicom_results(
         objects = dicom_results(source, result, image, cards, threshold, notation)
     except InputError as error:
         _log.warning("No DICOM results for %s: %s.", source, error)
-        objects = {}
-    paths = {name: folder / f"{output_name(source)}.{name}.dcm" for name in _MAKERS}
-    for name, path in paths.items():
-        if name in objects:
-            write_atomically(path, objects[name])
-        else:
-            path.unlink(missing_ok=True)
+        return []
+    paths = dicom_paths(source, folder)
+    for name, content in objects.items():
+        write_atomically(paths[name], content)
     return [paths[name] for name in objects]
 
 

@@ -196,8 +196,7 @@ def test_the_patient_is_copied_byte_for_byte(tmp_path, declared, name):
         assert (each.StudyInstanceUID, each.PatientSex) == ("1.2.3.1", "U")
 
 
-def test_an_image_that_was_not_analysed_says_so_and_replaces_earlier_marks(tmp_path):
-    results_for(source_of(), tmp_path)
+def test_an_image_that_was_not_analysed_says_so(tmp_path):
     objects = results_for(source_of(), tmp_path, not_analysed("rejected"))
     assert list(objects) == ["report", "capture"]
     assert len(list((tmp_path / "out").iterdir())) == 2

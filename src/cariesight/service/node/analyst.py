@@ -13,12 +13,11 @@ from cariesight.core.request import Request
 from cariesight.core.result import Result
 from cariesight.runtime.bundle import Bundle
 from cariesight.runtime.pipeline import Pipeline
-from cariesight.runtime.session import usable_cores
 from cariesight.service.node.entity import silence_libraries
+from cariesight.workflows.batches import lone_threads
 from cariesight.workflows.dicom_results import dicom_results
 
 TIME_LIMIT_SECONDS = 300
-_MOST_THREADS = 4
 _FAILED = Result(
     image="",
     status="error",
@@ -79,7 +78,7 @@ class Analyst:
 def _answer(pipe: Connection, bundles: Sequence[Bundle]) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl+C is the parent's to answer.
     silence_libraries()
-    pipeline = Pipeline(bundles, min(usable_cores(), _MOST_THREADS))
+    pipeline = Pipeline(bundles, lone_threads())
     with suppress(EOFError, OSError):
         while True:
             pipe.send(_attempt(pipeline, *pipe.recv()))
