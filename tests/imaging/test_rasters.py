@@ -1,5 +1,6 @@
 import base64
 import io
+import tracemalloc
 
 import numpy as np
 import PIL.Image
@@ -142,6 +143,26 @@ def test_transparent_pixels_are_black_whatever_they_hide():
     alpha = np.where(np.arange(80) < 70, 255, 0) * np.ones_like(GREY)
     data = saved(np.dstack([GREY, GREY, GREY, alpha]).astype(np.uint8), "PNG")
     assert np.array_equal(read_image(data).pixels, np.where(alpha, GREY, 0))
+
+
+@pytest.mark.parametrize("mode", ["RGBA", "P"])
+def test_a_large_picture_is_read_exactly_and_without_spare_copies(mode):
+    tile = PIL.Image.fromarray(np.dstack([photo(), np.where(GREY > 60, 255, 0).astype(np.uint8)]))
+    large = tile.convert(mode).resize((1500, 2001), PIL.Image.Resampling.NEAREST)
+    data, shown = saved(large, "PNG", compress_level=1), np.asarray(large.convert("RGBA"))
+    tracemalloc.start()
+    pixels = read_image(data).pixels
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert np.array_equal(pixels, shown[..., :3] * (shown[..., 3:] > 0))
+    assert peak < 3 * pixels.nbytes
+
+
+@pytest.mark.parametrize("orientation", STORED)
+def test_colour_is_turned_like_grey(orientation):
+    stored = np.dstack([STORED[orientation](plane) for plane in photo().transpose(2, 0, 1)])
+    data = saved(stored, "PNG", exif=exif_with(orientation))
+    assert np.array_equal(read_image(data).pixels, photo())
 
 
 def test_alpha_left_at_zero_is_ignored():

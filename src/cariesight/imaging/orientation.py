@@ -1,9 +1,14 @@
 """The eight ways in which stored pixels can be turned or mirrored."""
 
 from dataclasses import dataclass
+from typing import Any, cast
+
+import cv2
 
 from cariesight.core.boxes import Size
 from cariesight.core.image import Pixels
+
+_FLIP_CODES = {(True, False): 1, (False, True): 0, (True, True): -1}
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,6 +27,11 @@ class Orientation:
         return (stored[1], stored[0]) if self.transpose else stored
 
     def upright(self, stored: Pixels) -> Pixels:
+        if stored.ndim == 3:  # NumPy would move colours byte by byte.
+            colours: Any = cv2.transpose(stored) if self.transpose else stored
+            if (code := _FLIP_CODES.get((self.flip_across, self.flip_down))) is not None:
+                colours = cv2.flip(colours, code, colours if self.transpose else None)
+            return cast(Pixels, colours)
         pixels = stored.swapaxes(0, 1) if self.transpose else stored
         down, across = (-1 if flip else 1 for flip in (self.flip_down, self.flip_across))
         turned = pixels[::down, ::across]

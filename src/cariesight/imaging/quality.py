@@ -1,5 +1,8 @@
 """How large, bright, sharp and colourful a part of a picture is."""
 
+from dataclasses import replace
+
+import cv2
 import numpy as np
 import PIL.Image
 
@@ -12,6 +15,7 @@ from cariesight.imaging.resampling import Levels
 
 # Every box is measured at this size, so that the camera's resolution does not matter.
 MEASURED_SIDE = 96
+_AMPLE_SIDE = 8 * MEASURED_SIDE
 _NARROWEST = 16
 _LONG_STEP = 4
 # Teeth are the brightest twentieth of their box, however dark the open mouth between them.
@@ -22,6 +26,7 @@ _LEAST_COLOUR = 0.04
 
 
 def measure(image: Image, box: Box) -> Quality:
+    image = _reduced(image, box)
     grey = np.asarray(_scaled(viewable(image).convert("L"), image, box)) / 255
     return Quality(
         size=round(float((boxes.sides(np.array(box)) / image.size).max()), 3),
@@ -34,6 +39,7 @@ def has_colour(image: Image, box: Box) -> bool:
     """Only the box counts, since a grey picture may have a coloured frame or caption."""
     if image.is_grey:
         return False
+    image = _reduced(image, box)
     colours = np.asarray(_scaled(viewable(image), image, box))
     spread = np.percentile(np.ptp(colours, axis=2), _COLOURED_PERCENTILE)
     return bool(spread > _LEAST_COLOUR * np.percentile(colours, _TEETH_PERCENTILE))
@@ -43,6 +49,13 @@ def sharpness(grey: Floats | Levels) -> float:
     """A shaking hand blurs only the edges across its path, so the worse direction counts."""
     noise = _noise(grey)
     return min(_sharpness_of_rows(grey, noise), _sharpness_of_rows(grey.T, noise))
+
+
+def _reduced(image: Image, box: Box) -> Image:
+    """Only JPEG can be decoded small, and Pillow would copy any other large picture whole."""
+    while boxes.sides(np.array(image.in_pixels(box))).min() >= 2 * _AMPLE_SIDE:
+        image = replace(image, pixels=cv2.resize(image.pixels, None, fx=0.5, fy=0.5))
+    return image
 
 
 def _scaled(picture: PIL.Image.Image, image: Image, box: Box) -> PIL.Image.Image:

@@ -17,7 +17,7 @@ from cariesight.imaging.depths import exact_samples, is_left_negative
 from cariesight.imaging.jpeg import decode_jpeg, reduction_for
 from cariesight.imaging.limits import check_one_frame, check_size, too_many_pixels
 from cariesight.imaging.orientation import Orientation
-from cariesight.imaging.samples import Samples, as_pixels
+from cariesight.imaging.samples import Samples, as_pixels, by_bands
 
 # Pillow imports all its plugins on reaching the fifth, so the usual formats come first.
 _FORMATS = ("JPEG", "PNG", "BMP", "GIF", "TIFF", "WEBP", "AVIF")
@@ -127,9 +127,16 @@ def _other_samples(picture: ImageFile, file: BinaryIO) -> Samples:
 
 
 def _samples(picture: PIL.Image.Image) -> Samples:
-    if picture.mode not in _PLAIN_MODES:
-        picture = picture.convert("RGBA" if picture.has_transparency_data else "RGB")
-    return np.asarray(picture)
+    """Handing over the whole picture at once, Pillow would make two more copies of it."""
+
+    def band(rows: slice) -> Samples:
+        part = picture.crop((0, rows.start, picture.width, rows.stop))
+        if part.mode not in _PLAIN_MODES:
+            part = part.convert("RGBA" if picture.has_transparency_data else "RGB")
+        return np.asarray(part)
+
+    picture.load()  # Its size may change as it loads.
+    return by_bands(band, (picture.height, picture.width))
 
 
 def _positive(pixels: Pixels, picture: PIL.Image.Image) -> Pixels:

@@ -1,5 +1,7 @@
 """Any array of samples as the pixels of an Image: 8- or 16-bit grey, or 8-bit RGB."""
 
+import math
+from collections.abc import Callable
 from typing import Any, TypeAlias
 
 import cv2
@@ -17,6 +19,7 @@ _GREY_TOLERANCE = 3
 _PROBES_PER_SIDE = 128
 _FEWEST_PROBES = 1000
 _DEEP_WHITE = 0xFF00
+_PIXELS_PER_BAND = 1 << 17
 
 
 def as_pixels(samples: Samples) -> Pixels:
@@ -37,11 +40,30 @@ def as_pixels(samples: Samples) -> Pixels:
 
 def stretched(samples: Samples, low: float, high: float, top: int) -> Pixels:
     """Map low..high to 0..top, which is 255 or 65535, and clip what lies outside."""
-    levels = np.subtract(samples, low, dtype=np.result_type(samples, np.float32))
-    levels *= top / (high - low) if high > low else 0
-    np.rint(levels.clip(0, top, out=levels), out=levels)
-    pixels: Pixels = levels.astype(np.min_scalar_type(top))
-    return pixels
+
+    def band(rows: slice) -> Samples:
+        levels = np.subtract(samples[rows], low, dtype=np.result_type(samples, np.float32))
+        levels *= top / (high - low) if high > low else 0
+        np.rint(levels.clip(0, top, out=levels), out=levels)
+        pixels: Pixels = levels.astype(np.min_scalar_type(top))
+        return pixels
+
+    return by_bands(band, samples.shape)
+
+
+def by_bands(band: Callable[[slice], Samples], shape: tuple[int, ...]) -> Samples:
+    """An array made a few rows at a time, so that the steps on the way take little memory.
+
+    `band` gives the rows that are asked for; `shape` starts with the rows and columns of all.
+    """
+    height, step = shape[0], max(1, _PIXELS_PER_BAND // math.prod(shape[1:2]))
+    first = band(slice(0, min(step, height)))
+    whole = np.empty((height, *first.shape[1:]), first.dtype)
+    whole[:step] = first
+    for top in range(step, height, step):
+        rows = slice(top, min(top + step, height))
+        whole[rows] = band(rows)
+    return whole
 
 
 def without_glare(pixels: Pixels) -> Pixels:
@@ -74,8 +96,14 @@ def _over_black(planes: Samples, alpha: Samples) -> Samples:
     opaque = alpha.max()
     if alpha.min() == opaque:
         return planes
-    blended: Samples = planes * (alpha.astype(np.float32) / np.float32(opaque))
-    return blended if planes.dtype.kind == "f" else np.rint(blended).astype(planes.dtype)
+
+    def band(rows: slice) -> Samples:
+        if alpha[rows].min() == opaque:
+            return planes[rows]
+        blended: Samples = planes[rows] * (alpha[rows].astype(np.float32) / np.float32(opaque))
+        return (blended if planes.dtype.kind == "f" else np.rint(blended)).astype(planes.dtype)
+
+    return by_bands(band, planes.shape)
 
 
 def _grey_levels(samples: Samples) -> Pixels:
