@@ -1,4 +1,5 @@
 import numpy as np
+import PIL.Image
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -6,6 +7,7 @@ from hypothesis import strategies as st
 from cariesight.core import boxes
 from cariesight.core.findings import Findings
 from cariesight.core.image import Image
+from cariesight.reports.canvas import Canvas
 from cariesight.reports.overlay import class_pens, draw_findings
 from cariesight.reports.tags import place_tags
 
@@ -42,7 +44,7 @@ def test_boxes_outside_the_window_are_not_drawn():
 
 @pytest.mark.parametrize("caption", ["a.jpg", "中文 é\udcff\x00 " * 30, "x" * 100_000], ids=len)
 def test_a_caption_lies_below_the_picture(caption):
-    drawn = np.asarray(draw_findings(GREY, Findings.empty(["caries"]), width=300, caption=caption))
+    drawn = np.asarray(Canvas(PIL.Image.fromarray(GREY.pixels), GREY.size, 300).captioned(caption))
     assert (drawn[:150] == 90).all()
     assert drawn[150:].max() > 200
 

@@ -35,14 +35,13 @@ def draw_findings(
     width: int,
     window: Box | None = None,
     colour: str | Sequence[str] | None = None,
-    caption: str | None = None,
     tags: Sequence[str] | None = None,
 ) -> PIL.Image.Image:
     """An RGB picture, `width` pixels wide, of the image or a window of it, with its findings.
 
     `colour` is one for all findings or one for each; by default each class has its own. `tags`
     has a text for each finding, which may be empty; by default it is the class and score, except
-    on a thumbnail. A caption adds a strip below the picture.
+    on a thumbnail.
     """
     canvas = Canvas(viewable(image), image.size, width, window)
     if colour is None:
@@ -58,4 +57,4 @@ def draw_findings(
         if width < _NARROWEST_WITH_TAGS:
             tags = [""] * len(findings)
     canvas.mark(findings.boxes, pens, tags)
-    return canvas.picture if caption is None else canvas.captioned(caption)
+    return canvas.picture

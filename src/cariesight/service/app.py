@@ -38,5 +38,5 @@ def create_app(settings: Settings) -> FastAPI:
     app.state.workers = WorkerPool(settings.models)
     answer_errors(app)
     app.include_router(api.router)
-    app.include_router(page.router, include_in_schema=False)
+    app.include_router(page.router)
     return app
