@@ -32,6 +32,8 @@ _FLIPS = (((0, 1), (1, 0)), ((1, 0), (0, 1)), ((1, 0), (1, 0)))
 _VIEWS: list[_View] = [*product(_CUTS, _CUTS), *_FLIPS]
 """Rows, then columns. The first is the whole picture."""
 _SHORTLIST_FROM = 0.7
+_BLOCK = 96
+"""Pictures in one product: too few for BLAS to start threads, which stall on a busy machine."""
 _MISSES_ALLOWED = 3
 _CORRELATED_FROM = 0.8
 _MOST_RETOUCHINGS = 8
@@ -76,13 +78,14 @@ def _shortlists(thumbnails: Sequence[Thumbnail]) -> Iterator[Iterator[tuple[int,
     # Whitening plays down what all the pictures have in common, such as the shape of a jaw.
     spread, axes = np.linalg.eigh(whole.T @ whole)
     whitening = axes / np.sqrt(spread + 1 + len(whole) / 200)
-    whole = np.ascontiguousarray(_unit(whole @ whitening).T)
+    whole = np.pad(_unit(whole @ whitening), ((0, -len(whole) % _BLOCK), (0, 0)))
+    blocks = np.ascontiguousarray(whole.reshape(-1, _BLOCK, _COARSE_SIDE**2).mT)
     for small in thumbnails:
-        looks = _unit(coarse(small, slice(None)) @ whitening) @ whole
-        best = looks.max(axis=0)
+        looks = _unit(coarse(small, slice(None)) @ whitening) @ blocks
+        best = looks.max(axis=1).ravel()
         others = np.flatnonzero(best >= _SHORTLIST_FROM)
         others = others[np.argsort(-best[others], kind="stable")]
-        yield ((int(other), _VIEWS[looks[:, other].argmax()]) for other in others)
+        yield ((int(n), _VIEWS[looks[n // _BLOCK, :, n % _BLOCK].argmax()]) for n in others)
 
 
 def _detail(small: Thumbnail, view: _View, side: int) -> _Values:
