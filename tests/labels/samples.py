@@ -2,6 +2,8 @@
 
 import copy
 
+import numpy as np
+
 from tests.labels.making import coco
 
 VOC = """<annotation><filename>{name}</filename>
@@ -31,6 +33,16 @@ def region(kind, value, key="r1"):
     size = {"original_width": 200, "original_height": 100, "image_rotation": 0}
     named = {kind: ["caries"]} if kind.endswith("labels") else {}
     return {"id": key, "type": kind, "from_name": "tag", **size, "value": value | named}
+
+
+def brush(pixels):
+    """Label Studio's packing, with every run as a repeat and lengths of 16 bits."""
+    values = np.repeat(pixels.ravel(), 4)
+    starts = np.flatnonzero(np.diff(values.astype(int), prepend=-1))
+    bits = f"{len(values):032b}{7:05b}" + "1111" * 4
+    for start, length in zip(starts, np.diff(starts, append=len(values)), strict=True):
+        bits += f"100{length - 1:016b}{values[start]:08b}"
+    return np.packbits(list(map(int, bits))).tolist()
 
 
 def task(address, *results):

@@ -11,7 +11,7 @@ from cariesight.core.result import Finding, Result
 from cariesight.labels.reading import read_labels
 from tests.labels import samples
 from tests.labels.making import contents, picture, said, write
-from tests.labels.samples import RECTANGLE, labelme, region, task
+from tests.labels.samples import RECTANGLE, brush, labelme, region, task
 
 CARIES = ("caries", 20, 10, 60, 50)
 EXPECTED = {"a.png": [CARIES], "b.png": []}
@@ -106,16 +106,6 @@ def test_labelme_shapes(tmp_path):
     assert (contents(labels), labels.cases[0].path) == ({"../store/scan.png": [CARIES] * 3}, path)
     assert [len(outline) for outline in labels.cases[0].findings.outlines] == [1, 1, 2]
     assert "shape 5: left out a point" in said(labels)
-
-
-def brush(pixels):
-    """Label Studio's packing, with every run as a repeat and lengths of 16 bits."""
-    values = np.repeat(pixels.ravel(), 4)
-    starts = np.flatnonzero(np.diff(values.astype(int), prepend=-1))
-    bits = f"{len(values):032b}{7:05b}" + "1111" * 4
-    for start, length in zip(starts, np.diff(starts, append=len(values)), strict=True):
-        bits += f"100{length - 1:016b}{values[start]:08b}"
-    return np.packbits(list(map(int, bits))).tolist()
 
 
 def lesion(value=255, dtype=np.uint8):

@@ -32,6 +32,7 @@ def assemble(builder: Builder, readers_from_classes: bool) -> LabelSet:
 
     owners = np.array(builder.owners, np.int64)
     boxes = np.array(builder.corners, np.float64).reshape(-1, 4)
+    mending.void_impossible(boxes)
     builder.notes += mending.order_corners(boxes, builder.places)
     marks = Findings(
         boxes,
@@ -42,6 +43,7 @@ def assemble(builder: Builder, readers_from_classes: bool) -> LabelSet:
         ignored=np.array(builder.ignored, np.bool_),
     )
     lost = _settle_frames(builder, entries, owners, marks)
+    mending.void_impossible(boxes, builder.outlines)  # Scaling may have made more.
     sizes = np.array([entry.size or (np.inf, np.inf) for entry in entries], np.float64)
     scored = ~np.isnan(builder.scores)
     keep, notes = mending.fit_frames(boxes, sizes[owners], scored, builder.places)
@@ -69,6 +71,7 @@ def _take_classes_as_readers(builder: Builder) -> None:
             f"{builder.source} names its readers ({some(named)}): drop --readers-from-classes."
         )
     readers = builder.classes
+    builder.check_all_read_all(len(readers), len(builder.entries))
     builder.readers = [readers[label] for label in builder.labels]
     builder.classes, builder.labels = ["caries"], [0] * len(builder.labels)
     builder.category_names = dict.fromkeys(builder.category_names, "caries")
@@ -80,7 +83,8 @@ def _take_classes_as_readers(builder: Builder) -> None:
 def _find_files(builder: Builder, entries: list[Entry]) -> None:
     wanted = [entry for entry in entries if entry.path is None]
     names = list(dict.fromkeys(entry.name for entry in wanted))
-    located = locate(names, builder.source, builder.images, builder.not_images) if names else []
+    taken = builder.not_images | {entry.path for entry in entries if entry.path}
+    located = locate(names, builder.source, builder.images, taken) if names else []
     found = dict(zip(names, located, strict=True))
     for entry in wanted:
         files = found[entry.name]

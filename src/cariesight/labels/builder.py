@@ -24,6 +24,8 @@ Id: TypeAlias = int | str
 Part: TypeAlias = Literal["findings", "region", "teeth"]
 """What is read of the output of `detect`."""
 
+_MOST_IMPLIED_READINGS = 2_000_000
+
 
 @dataclass(slots=True, eq=False)
 class Entry:
@@ -100,12 +102,20 @@ class Builder:
         except KeyError as error:
             raise InputError(f"{self.at}: {format_name} needs {error} here.") from None
         except (ValueError, OverflowError) as error:
-            raise InputError(f"{self.at}: {error}.") from None
+            raise InputError(f"{self.at}: {error!s:.500}.") from None
         except (TypeError, AttributeError, IndexError):
             raise InputError(f"{self.at}: a value is missing or unlike {format_name}'s.") from None
 
     def note(self, problem: str, *, mended: bool = False) -> None:
         self.notes.append(Note(self.at, problem, mended))
+
+    def check_all_read_all(self, readers: int, images: int) -> None:
+        """A small file can imply a vast number of empty readings."""
+        if readers > 1 and readers * images > _MOST_IMPLIED_READINGS:
+            raise InputError(
+                f"{self.source} has {readers:,} readers and {images:,} images, too many to take "
+                'it that all saw all. In COCO, list each image\'s own "readers".'
+            )
 
     def image(
         self,
@@ -164,6 +174,8 @@ class Builder:
                 self.note("left out an object that has neither a box nor an outline")
                 return
             box = hull(np.tile(np.concatenate(outline), 2))
+        if len(box) != 4 or isinstance(box, str):
+            raise ValueError("a box needs four numbers")
         x0, y0, x1, y1 = box
         self.corners += float(x0), float(y0), float(x1), float(y1)
         if score is not None and not math.isfinite(score := float(score)):
@@ -184,7 +196,10 @@ class Builder:
 
 def polygon(coordinates: Any) -> Outline:
     """An outline from x, y, x, y, ... or from pairs."""
-    points = np.array(coordinates, np.float64)
-    if points.size % 2 or not (np.abs(points) <= MAX_COORDINATE).all():
-        raise ValueError("an outline needs pairs of numbers")
-    return (points.reshape(-1, 2),) if points.size else ()
+    try:
+        points = np.array(coordinates, np.float64).reshape(-1, 2)
+    except ValueError:
+        raise ValueError("an outline needs pairs of numbers") from None
+    if not (np.abs(points) <= MAX_COORDINATE).all():
+        raise ValueError("an outline has an impossible number")
+    return (points,) if len(points) else ()

@@ -151,7 +151,7 @@ def _distinct_readers(labels: LabelSet, cases: dict[str, Case]) -> dict[str, str
 
 
 def _merged(known: Case | None, case: Case, renamed: dict[str, str]) -> Case:
-    viewing = known and viewing_of(known)
+    viewing = viewing_of(known) if known else None
     if later := viewing_of(case):
         viewing = (viewing or Viewing()).joined(later, renamed)
     known = known or replace(case, readings={}, rejected_by=frozenset())

@@ -7,14 +7,23 @@ from numpy.typing import ArrayLike
 
 from cariesight.core.boxes import Bools, Floats, sides
 from cariesight.core.case import Note
+from cariesight.core.findings import Outline
 
 MAX_COORDINATE = 1_000_000
 _ROUNDING = 1.0  # Pixels by which a box may pass the edge and be cut without a word.
+_THINNEST = 1e-5  # Pixels. Files hold six decimals, so a thinner box would be written flat.
+
+
+def void_impossible(boxes: Floats, outlines: Sequence[Outline] = ()) -> None:
+    """An object with a number out of range gets a box of NaN, which `fit_frames` reports."""
+    boxes[~(np.abs(boxes) <= MAX_COORDINATE).all(axis=1)] = np.nan
+    for row, outline in enumerate(outlines):
+        if outline and not all(np.abs(part).max() <= MAX_COORDINATE for part in outline):
+            boxes[row] = np.nan
 
 
 def order_corners(boxes: Floats, places: Sequence[str]) -> list[Note]:
-    """Swap corners in place. A box that is no number becomes NaN, which `fit_frames` reports."""
-    boxes[~(np.abs(boxes) <= MAX_COORDINATE).all(axis=1)] = np.nan
+    """Swap corners in place."""
     swapped = (sides(boxes) < 0).any(axis=1)
     boxes[swapped] = np.sort(boxes[swapped].reshape(-1, 2, 2), axis=1).reshape(-1, 4)
     return _notes(swapped, places, "the box's corners were swapped", mended=True)
@@ -31,8 +40,8 @@ def fit_frames(
     broken = np.isnan(boxes).any(axis=1)
     drawn = ~scored & ~broken
     inside = np.clip(boxes, 0, np.tile(sizes, 2))
-    flat = drawn & (sides(boxes) <= 0).any(axis=1)
-    outside = drawn & ~flat & (sides(inside) <= 0).any(axis=1)
+    flat = drawn & (sides(boxes) < _THINNEST).any(axis=1)
+    outside = drawn & ~flat & (sides(inside) < _THINNEST).any(axis=1)
     keep = ~(broken | flat | outside)
     cut = drawn & keep & (np.abs(inside - boxes) > _ROUNDING).any(axis=1)
     boxes[drawn] = inside[drawn]

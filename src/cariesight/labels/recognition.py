@@ -114,7 +114,9 @@ def _read_described_folder(builder: Builder, path: Path) -> None:
     settings = read_yaml(path)
     if not isinstance(settings, dict) or "names" not in settings:
         raise InputError(f"{path} has no `names`, so it does not describe YOLO labels.")
-    elsewhere = str(settings.get("path", "")).replace("\\", "/")
+    if not isinstance(elsewhere := settings.get("path", ""), str):
+        raise InputError(f"{path}: `path` should be the name of one folder.")
+    elsewhere = elsewhere.replace("\\", "/")
     is_local = not elsewhere.startswith("//") and os.path.isdir(path.parent / elsewhere)
     has_own = any(path.parent.glob("labels")) or any(path.parent.glob("*/labels"))
     is_below = not (os.path.isabs(elsewhere) or ".." in elsewhere)

@@ -19,6 +19,7 @@ IMAGE_HEADINGS = ("image", "filename", "imagename", "imagepath", "filepath", "fi
 PATIENT_HEADINGS = ("patient", "patientid", "subject", "subjectid")
 _HEADER_WITHIN = 30  # Lines.
 _MAX_CELL = 2**24  # An outline can be longer than the csv module's own limit.
+_NOT_HEADING = r"\([^()]*\)|[\W_]"  # A unit in brackets, and punctuation.
 _NUMBER_WITH = {
     mark: re.compile(
         rf"[+-]?(\d*|[1-9]\d{{0,2}}([{thousands}' \u2019]\d{{3}})+)"
@@ -83,7 +84,7 @@ def _header(
     best: tuple[int, str, dict[str, int]] = 0, ",", {}
     for start, line in zip(range(_HEADER_WITHIN), io.StringIO(text, newline=""), strict=False):
         for delimiter in ",;\t|":
-            cells = [re.sub(r"\(.*?\)|[\W_]", "", c.lower()) for c in line[:9999].split(delimiter)]
+            cells = [re.sub(_NOT_HEADING, "", c.lower()) for c in line[:9999].split(delimiter)]
             found = {
                 column: spelling
                 for column, spellings in headings.items()

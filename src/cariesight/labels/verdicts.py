@@ -2,17 +2,19 @@
 
 import os
 from pathlib import Path
+from typing import Annotated, TypeAlias
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from cariesight.core.boxes import Box
 from cariesight.core.case import Case
 from cariesight.core.errors import InputError, first_problem
 from cariesight.evaluation.gate import Verdict
 from cariesight.labels.documents import read_bytes, read_json
+from cariesight.labels.mending import MAX_COORDINATE
 
 _PADDING = b"\xef\xbb\xbf\xff\xfe\x00 \t\r\n"
 """Byte-order marks and space, in UTF-8 or in the UTF-16 that PowerShell redirects to."""
+_Edge: TypeAlias = Annotated[float, Field(ge=-MAX_COORDINATE, le=MAX_COORDINATE)]
 
 
 class _Line(BaseModel):
@@ -21,7 +23,7 @@ class _Line(BaseModel):
     image: str
     accepted: bool
     score: float | None = Field(ge=0, le=1)
-    box: Box | None = None
+    box: tuple[_Edge, _Edge, _Edge, _Edge] | None = None
     width: int | None = None
     height: int | None = None
 
@@ -40,6 +42,8 @@ def read_verdicts(path: Path) -> list[tuple[Case, Verdict]] | None:
             line = _Line.model_validate(entry)
         except ValidationError as error:
             raise InputError(f"{path}, result {number}: {first_problem(error)}.") from None
+        if line.box and (line.box[0] > line.box[2] or line.box[1] > line.box[3]):
+            raise InputError(f"{path}, result {number}: the box should be x0, y0, x1, y1.")
         if line.score is not None:
             verdict = Verdict(line.accepted, line.score, line.box)
             size = (line.width, line.height) if line.width and line.height else None

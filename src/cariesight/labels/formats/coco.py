@@ -11,6 +11,7 @@ from cariesight.labels.tracing import trace_runs, unpack_runs
 from cariesight.labels.viewing import Viewing
 
 _READER_KEYS = ("reader", "annotator", "rater", "reader_id", "annotator_id", "rater_id")
+_MOST_TOOTH_NUMBERS = 100
 _NONE: Mapping[str, Any] = {}
 
 
@@ -23,6 +24,7 @@ def read(builder: Builder, document: dict[str, Any]) -> None:
     label_of = (_dentex_labels if "categories_1" in document else _labels)(builder, document)
     reader_of = _reader_lookup(annotations)
     named = {reader_of(annotation) for annotation in annotations} - {""}
+    builder.check_all_read_all(len(named), sum("readers" not in one for one in document["images"]))
     entries = _images(builder, file, document["images"], named or {builder.reader})
     if len(named) > 1 and not any("readers" in image for image in document["images"]):
         builder.at = file
@@ -175,6 +177,8 @@ def _dentex_labels(builder: Builder, document: dict[str, Any]) -> Callable[[Any]
         builder.note("the class is the diagnosis; tooth numbers are not kept", mended=True)
         builder.category_names |= names[3]
         every = list(names[3].values())
+    elif len(names[1]) * len(names[2]) > _MOST_TOOTH_NUMBERS:
+        raise ValueError("categories_1 and categories_2 are too many for quadrants and positions")
     else:
         every = sorted(
             first + second for first in names[1].values() for second in names[2].values()

@@ -9,11 +9,12 @@ import numpy as np
 
 from cariesight.core.boxes import Bools, Size
 from cariesight.core.findings import Outline
+from cariesight.imaging.limits import MAX_PIXELS
 from cariesight.labels import shapes
 from cariesight.labels.builder import Builder, Entry, polygon
 from cariesight.labels.locating import locate
 from cariesight.labels.names import means_rejected, some, without_suffix
-from cariesight.labels.tracing import MAX_MASK_PIXELS, trace
+from cariesight.labels.tracing import trace
 
 _UPLOAD = re.compile(r"(?:^|/)upload/(?:\d+/)?((?:[0-9a-f]{8}-)?([^/]+))$")
 
@@ -136,6 +137,8 @@ def _mark(builder: Builder, entry: Entry, reader: str, region: dict[str, Any]) -
 
 def _brush(packed: list[int], size: Size) -> Bools:
     """A brush stroke is an RGBA picture in runs, packed bit by bit. Its alpha is the mask."""
+    if not all(type(byte) is int and 0 <= byte < 256 for byte in packed):
+        raise ValueError("a brush's run lengths are a list of bytes")
     bits, position = "".join(f"{byte:08b}" for byte in packed), 0
 
     def take(count: int) -> int:
@@ -146,7 +149,7 @@ def _brush(packed: list[int], size: Size) -> Bools:
         return int(bits[position - count : position], 2)
 
     total, value_bits, length_bits = take(32), take(5) + 1, [take(4) + 1 for _ in range(4)]
-    if total != size[0] * size[1] * 4 or total > MAX_MASK_PIXELS * 4:
+    if total != size[0] * size[1] * 4 or total > MAX_PIXELS * 4:
         raise ValueError("the brush's mask does not have the image's size")
     painted, done = np.zeros(total // 4, np.bool_), 0
     while done < total:

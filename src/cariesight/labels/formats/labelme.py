@@ -1,7 +1,6 @@
 """LabelMe: one JSON file for each image."""
 
 import base64
-import io
 import math
 from collections.abc import Mapping
 from pathlib import Path
@@ -49,7 +48,7 @@ def _mark_shapes(builder: Builder, entry: Entry, drawn: list[Any]) -> None:
             radius = math.dist(*points)
             outline = shapes.ellipse(points[0, 0], points[0, 1], radius, radius)
         elif kind == "mask":
-            mask = read_mask(io.BytesIO(base64.b64decode(shape["mask"])))[0]
+            mask = read_mask(base64.b64decode(shape["mask"]))[0]
             outline = trace(mask != 0, *np.trunc(points[0]))
         # Shapes with one label and one group are parts of one object.
         key = number if shape.get("group_id") is None else (label, shape["group_id"])

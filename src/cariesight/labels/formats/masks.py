@@ -7,15 +7,15 @@ from typing import TypeAlias
 
 import numpy as np
 
-from cariesight.core.boxes import Bools, Ints
+from cariesight.core.boxes import Bools
 from cariesight.core.findings import Outline
 from cariesight.imaging.discovery import IMAGE_SUFFIXES
 from cariesight.labels.builder import Builder
-from cariesight.labels.documents import read_text
+from cariesight.labels.documents import read_bytes, read_text
 from cariesight.labels.exports import Export, note_unread, unlabelled
 from cariesight.labels.names import class_key, is_label_folder, subset_in
 from cariesight.labels.sheets import read_sheet
-from cariesight.labels.tracing import read_mask, trace
+from cariesight.labels.tracing import MaskValues, read_mask, trace
 
 _Names: TypeAlias = dict[int | str, str]
 """Class names by pixel value, or by colour as `r,g,b`."""
@@ -49,7 +49,7 @@ def read(builder: Builder, export: Export) -> None:
     objects = []
     for entry, file, folder_class in zip(entries, files, folder_classes, strict=True):
         builder.at = str(file)
-        values, colours = read_mask(file)
+        values, colours = read_mask(read_bytes(file))
         entry.declare_size(values.shape[1], values.shape[0])
         values, present = _crisp(values, is_lossy=file.suffix.lower() in (".jpg", ".jpeg"))
         if not names and values.all():
@@ -102,7 +102,7 @@ def _class_names(export: Export) -> _Names:
     return names
 
 
-def _crisp(values: Ints, *, is_lossy: bool) -> tuple[Ints, list[int]]:
+def _crisp(values: MaskValues, *, is_lossy: bool) -> tuple[MaskValues, list[int]]:
     """The mask and its values but 0. Compression and resizing blur a black and white mask."""
     marked = values[values != 0]
     present = np.unique(marked).tolist()
@@ -115,7 +115,7 @@ def _crisp(values: Ints, *, is_lossy: bool) -> tuple[Ints, list[int]]:
     return np.where(grey > 127, 255, 0), [255]
 
 
-def _has_soft_edges(values: Ints, present: list[int]) -> bool:
+def _has_soft_edges(values: MaskValues, present: list[int]) -> bool:
     """Classes are areas of one value. The greys of a resized white patch are thin lines."""
     if len(present) < 3 or present[-1] != 255:
         return False

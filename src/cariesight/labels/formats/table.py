@@ -122,7 +122,8 @@ def _without_remarks(builder: Builder, path: Path, rows: Rows) -> Rows:
         is_prose = " " in name and (are_files or (boxed and not have_spaces))
         is_text = name and name not in boxed and without_suffix(name) == name
         is_remark = is_text and (is_prose or (are_files and len(row) == 1))
-        if is_remark or name.lower().rstrip(":") in ("total", "totals", "sum"):
+        is_total = name.lower().rstrip(":") in ("total", "totals", "sum")
+        if (is_remark or is_total) and row.get("status") not in ("read", "rejected", "unread"):
             builder.at = f"{path}, line {line}"
             builder.note("left out a row that is not about an image")
         else:
