@@ -1,13 +1,35 @@
 """Labelled images, with each reader's marks kept apart."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal, Self
 
 from cariesight.core.boxes import Box, Size
 from cariesight.core.errors import InputError
 from cariesight.core.findings import Findings
+
+
+@dataclass(frozen=True, slots=True)
+class Viewing:
+    """What the web page records of a review: which file was shown, with whose suggestions."""
+
+    sha256: str | None = None
+    saw_suggestions: Mapping[str, bool] = field(default_factory=dict)
+    """By reader, where it is known. It outlasts fusion, as their influence does."""
+    suggested_by: frozenset[str] = frozenset()
+    """The models."""
+
+    def __bool__(self) -> bool:
+        return bool(self.sha256 or self.saw_suggestions or self.suggested_by)
+
+    def joined(self, other: Self, renamed: Mapping[str, str]) -> "Viewing":
+        """`renamed` has new names for some of the other's readers."""
+        saw = dict(self.saw_suggestions)
+        for reader, seen in other.saw_suggestions.items():
+            name = renamed.get(reader, reader)
+            saw[name] = seen or saw.get(name, False)
+        return Viewing(self.sha256 or other.sha256, saw, self.suggested_by | other.suggested_by)
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -33,6 +55,7 @@ class Case:
     """The image's id in a COCO file, which a results list refers to."""
     extent: Box | None = None
     """The hull of all its boxes, noted before a class map dropped some of them."""
+    viewing: Viewing | None = None
 
     @property
     def findings(self) -> Findings:

@@ -2,6 +2,7 @@
 
 import os
 import secrets
+import shutil
 import threading
 import zlib
 from collections.abc import Iterator
@@ -33,6 +34,24 @@ def replacing(path: Path) -> Iterator[Path]:
         if stale.name.startswith(prefix):
             with suppress(OSError):
                 stale.unlink()
+
+
+@contextmanager
+def filling(folder: Path) -> Iterator[Path]:
+    """Yield a hidden draft folder, whose contents move into `folder` if the block ends.
+
+    Files move last, since they are what names the rest. A killed process's draft is removed.
+    """
+    for stale in folder.glob(f"{_DRAFT}folder-*"):
+        shutil.rmtree(stale)
+    draft = folder / f"{_DRAFT}folder-{secrets.token_hex(4)}"
+    draft.mkdir(parents=True)
+    try:
+        yield draft
+        for part in sorted(draft.iterdir(), key=Path.is_file):
+            part.rename(folder / part.name)
+    finally:
+        shutil.rmtree(draft)
 
 
 def write_atomically(path: Path, content: str | bytes) -> None:

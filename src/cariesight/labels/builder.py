@@ -11,14 +11,13 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 
 from cariesight.core.boxes import Size, hull
-from cariesight.core.case import LabelSet, Note
+from cariesight.core.case import LabelSet, Note, Viewing
 from cariesight.core.errors import InputError
 from cariesight.core.findings import Outline
 from cariesight.core.warp import Warp
 from cariesight.labels.mending import MAX_COORDINATE
 from cariesight.labels.names import class_key, is_label_folder
 from cariesight.labels.pseudonyms import pseudonym
-from cariesight.labels.viewing import Viewing
 
 Id: TypeAlias = int | str
 Part: TypeAlias = Literal["findings", "region", "teeth"]

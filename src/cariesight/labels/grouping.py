@@ -9,7 +9,6 @@ from cariesight.core.boxes import Bools, Ints
 from cariesight.core.case import Case, Note
 from cariesight.core.findings import Findings
 from cariesight.labels.builder import Builder, Entry
-from cariesight.labels.viewing import with_viewing
 
 
 def as_cases(
@@ -44,7 +43,7 @@ def as_cases(
         for reader in sorted(entry.readers & entry.rejected_by):
             problem = f"{reader} both read and rejected {entry.name}; the rejection stands"
             builder.notes.append(Note(entry.where, problem, mended=False))
-        case = Case(
+        yield Case(
             entry.name,
             readings,
             entry.path,
@@ -53,8 +52,8 @@ def as_cases(
             frozenset(entry.rejected_by),
             entry.subset,
             entry.source_id,
+            viewing=entry.viewing,
         )
-        yield with_viewing(case, entry.viewing)
 
 
 def _spans(owners: Ints) -> dict[int, slice]:

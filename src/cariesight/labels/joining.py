@@ -6,12 +6,11 @@ from dataclasses import replace
 import numpy as np
 
 from cariesight.core.boxes import hull
-from cariesight.core.case import Case, LabelSet
+from cariesight.core.case import Case, LabelSet, Viewing
 from cariesight.core.errors import InputError
 from cariesight.core.findings import Findings
 from cariesight.evaluation.regions import extent_of
 from cariesight.labels.names import candidates, class_key, resemblance, some
-from cariesight.labels.viewing import Viewing, viewing_of, with_viewing
 
 
 def join(sets: Sequence[LabelSet]) -> LabelSet:
@@ -151,10 +150,10 @@ def _distinct_readers(labels: LabelSet, cases: dict[str, Case]) -> dict[str, str
 
 
 def _merged(known: Case | None, case: Case, renamed: dict[str, str]) -> Case:
-    viewing = viewing_of(known) if known else None
-    if later := viewing_of(case):
-        viewing = (viewing or Viewing()).joined(later, renamed)
-    known = known or replace(case, readings={}, rejected_by=frozenset())
+    known = known or replace(case, readings={}, rejected_by=frozenset(), viewing=None)
+    viewing = known.viewing
+    if case.viewing:
+        viewing = (viewing or Viewing()).joined(case.viewing, renamed)
     if known.patient and case.patient and known.patient != case.patient:
         raise InputError(
             f"{known.name} belongs to different patients in two files. If these are different "
@@ -168,7 +167,7 @@ def _merged(known: Case | None, case: Case, renamed: dict[str, str]) -> Case:
     extent = None
     if known.extent or case.extent:
         extent = hull(np.array([box for one in (known, case) if (box := extent_of(one))]))
-    merged = Case(
+    return Case(
         known.name,
         readings,
         known.path or case.path,
@@ -178,5 +177,5 @@ def _merged(known: Case | None, case: Case, renamed: dict[str, str]) -> Case:
         known.subset or case.subset,
         known.source_id,
         extent,
+        viewing,
     )
-    return with_viewing(merged, viewing)

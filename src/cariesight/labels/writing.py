@@ -6,7 +6,6 @@ from pathlib import Path
 from cariesight.core.case import LabelSet
 from cariesight.core.errors import InputError, UsageError
 from cariesight.labels.formats import coco_writer, table_writer, yolo_writer
-from cariesight.labels.viewing import viewing_of
 
 _FORMATS = {".json": "COCO", ".csv": "CSV", ".yaml": "YOLO", ".yml": "YOLO", "": "YOLO"}
 _WRITERS = {"COCO": coco_writer.write, "CSV": table_writer.write, "YOLO": yolo_writer.write}
@@ -36,7 +35,7 @@ def write_labels(labels: LabelSet, path: Path) -> None:
         lost = _WRITERS[name](labels, path)
     except UnicodeEncodeError as error:
         raise InputError(f"{name} cannot hold a name that is not valid Unicode.") from error
-    if name != "COCO" and any(map(viewing_of, labels.cases)):
+    if name != "COCO" and any(case.viewing for case in labels.cases):
         lost.append("the images' digests, and who saw a model's suggestions")
     if lost:
         logging.getLogger("cariesight").warning(

@@ -81,6 +81,9 @@ def uninstall(name: str) -> None:
     if folders[name].is_symlink():
         folders[name].unlink()
     else:
+        # The card goes last, so that a removal which was killed can be run again.
+        for weights in folders[name].glob("*.onnx"):
+            weights.unlink()
         shutil.rmtree(folders[name])
 
 

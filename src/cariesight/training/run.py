@@ -105,8 +105,11 @@ def run(recipe: Recipe, data: Data, out: Path, command: str, show_progress: bool
         def validate(network: Network) -> float:
             return measuring.mean_ap(as_model(torch_forward(network)), validation, recipe.ious)
 
-        if not trainer.finished:
-            _fit(trainer, training, validate, out, bar)
+        try:
+            if not trainer.finished:
+                _fit(trainer, training, validate, out, bar)
+        finally:
+            _remove_stores(out)
 
     def finish() -> Bundle:
         graph = export(trainer.best_network(), card.preparation.channels)
@@ -115,6 +118,14 @@ def run(recipe: Recipe, data: Data, out: Path, command: str, show_progress: bool
         return Bundle.write(out, measured, graph, [stage] if stage else [])
 
     return team.led(finish)
+
+
+def _remove_stores(out: Path) -> None:
+    """A killed run's too, since they show patients."""
+    for file in out.glob("prepared-images*.tmp"):
+        # Windows keeps a file that a failed step still maps; the next run removes it.
+        with suppress(OSError):
+            file.unlink()
 
 
 def locators_for(recipe: Recipe) -> list[Model]:
@@ -182,10 +193,5 @@ def _fit(
     except torch.OutOfMemoryError as error:
         size = "patch" if recipe.patch_size else "span"
         raise UsageError(f"The GPU ran out of memory. Lower the batch or the {size}.") from error
-    finally:
-        for file in out.glob("prepared-images*.tmp"):
-            # Windows keeps a file that a failed step still maps; the next run replaces it.
-            with suppress(OSError):
-                file.unlink()
     if trainer.budget.stalled(trainer.progress):
         log.info("Stopped early: %d validations brought no gain.", trainer.progress.stale)

@@ -12,7 +12,6 @@ from cariesight.datasets.class_maps import DROP, DROP_IMAGE, ClassMap
 from cariesight.evaluation.raters import Assessment, Rater, Readings
 from cariesight.labels.joining import aligned, with_classes
 from cariesight.labels.names import class_key, some
-from cariesight.labels.viewing import viewing_of
 from cariesight.workflows.loading import load_labels
 
 
@@ -93,7 +92,7 @@ class Lineup:
     def _note_suggestions(self, labels: LabelSet, subject: str = "{}") -> None:
         images, models = defaultdict(list), defaultdict[str, set[str]](set)
         for case in labels.cases:
-            if case.readings and (viewing := viewing_of(case)):
+            if case.readings and (viewing := case.viewing):
                 for who, saw in viewing.saw_suggestions.items():
                     if saw and who not in case.rejected_by:
                         images[who].append(case.name)

@@ -10,12 +10,13 @@ import PIL.Image
 
 from cariesight.core.case import Case, LabelSet
 from cariesight.core.errors import UsageError
-from cariesight.core.files import replacing
+from cariesight.core.files import filling
 from cariesight.datasets.drawn.bitewing import CLASSES, draw_bitewing
 from cariesight.datasets.drawn.readers import Reader
 from cariesight.labels.writing import write_labels
 
 _CREDITS = ("Synthetic: bitewings drawn and readers simulated by cariesight. No patient is shown.",)
+_IMAGES, _READERS, _CONSENSUS = "images", "readers", "consensus.json"
 _CONSENSUS_EVERY = 5
 _MOST_IMAGES, _MOST_READERS = 100_000, 100
 
@@ -51,30 +52,42 @@ def simulate(
             f"Simulate 1 to {_MOST_IMAGES:,} images and 1 to {_MOST_READERS} readers, "
             "with a seed of 0 or more."
         )
-    targets = [Path(out, name) for name in ("images", "readers", "consensus.json")]
-    for target in targets:
+    folder = Path(out)
+    for target in (folder / name for name in (_IMAGES, _READERS, _CONSENSUS)):
         if target.exists():
             raise UsageError(f"{target} already exists. Choose another folder, or remove it.")
-    image_folder, reader_folder, consensus_file = targets
+    with filling(folder) as draft:
+        panel, in_consensus = _draw_into(draft, progress(range(images)), readers, seed)
+    files = {_file_of(reader, folder): reader for reader in panel}
+    return Simulation(folder / _IMAGES, files, folder / _CONSENSUS, in_consensus)
 
+
+def _draw_into(
+    folder: Path, numbers: Iterable[int], readers: int, seed: int
+) -> tuple[list[Reader], int]:
+    """Returns the readers, and how many images the consensus holds."""
     # With a stream each, asking for more images or readers leaves the earlier ones as they were.
     drawing, *streams = np.random.default_rng(seed).spawn(1 + readers)
     panel = [Reader.at_random(f"reader-{n}", stream) for n, stream in enumerate(streams, start=1)]
     readings: dict[Reader, list[Case]] = {reader: [] for reader in panel}
     consensus = []
-    for number in progress(range(images)):
+    (folder / _IMAGES).mkdir()
+    for number in numbers:
         patient, is_right = divmod(number, 2)
         bitewing = draw_bitewing(int(drawing.integers(2**63)), left=not is_right)
-        path = image_folder / f"p{patient + 1:03}-{'right' if is_right else 'left'}.jpg"
-        with replacing(path) as draft:
-            PIL.Image.fromarray(bitewing.image.pixels).save(draft, quality=90)
+        path = folder / _IMAGES / f"p{patient + 1:03}-{'right' if is_right else 'left'}.jpg"
+        PIL.Image.fromarray(bitewing.image.pixels).save(path, quality=90)
         case = Case(path.name, {"consensus": bitewing.findings}, path, bitewing.image.size)
         if patient % _CONSENSUS_EVERY == 0:
             consensus.append(case)
         for reader, stream in zip(panel, streams, strict=True):
             readings[reader].append(reader.read(case, bitewing, stream))
 
-    files = {reader_folder / f"{reader.name}.json": reader for reader in panel}
-    for path, cases in zip([*files, consensus_file], [*readings.values(), consensus], strict=True):
+    files = {_file_of(reader, folder): cases for reader, cases in readings.items()}
+    for path, cases in (files | {folder / _CONSENSUS: consensus}).items():
         write_labels(LabelSet(CLASSES, tuple(cases), credits=_CREDITS), path)
-    return Simulation(image_folder, files, consensus_file, len(consensus))
+    return panel, len(consensus)
+
+
+def _file_of(reader: Reader, folder: Path) -> Path:
+    return folder / _READERS / f"{reader.name}.json"

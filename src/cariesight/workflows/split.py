@@ -159,9 +159,10 @@ def _write(
                 raise UsageError(
                     f"{path} is an input or belongs to another split. Choose another folder."
                 )
-    write_page(out / _PAGE, "split.html", summary=summary)
-    # A kill must not leave a new training set beside an old test set.
-    for path in targets:
+    # Training sets go first and come back last, so a kill leaves none without its own test set.
+    ordered = sorted(targets, key=lambda path: path.stem == "train")
+    for path in reversed(ordered):
         path.unlink(missing_ok=True)
-    for path, part in targets.items():
-        write_labels(part, path)
+    write_page(out / _PAGE, "split.html", summary=summary)
+    for path in ordered:
+        write_labels(targets[path], path)

@@ -3,12 +3,12 @@
 from collections.abc import Callable, Mapping
 from typing import Any
 
+from cariesight.core.case import Viewing
 from cariesight.core.findings import Outline
 from cariesight.labels.builder import Builder, Entry, Id, polygon
 from cariesight.labels.names import some, without_suffix
 from cariesight.labels.numbering import NumberedLabelSet
 from cariesight.labels.tracing import trace_runs, unpack_runs
-from cariesight.labels.viewing import Viewing
 
 _READER_KEYS = ("reader", "annotator", "rater", "reader_id", "annotator_id", "rater_id")
 _MOST_TOOTH_NUMBERS = 100

@@ -12,7 +12,6 @@ from cariesight.core.files import write_atomically
 from cariesight.core.findings import Findings, Outline
 from cariesight.labels.locating import names_from
 from cariesight.labels.numbering import NumberedLabelSet
-from cariesight.labels.viewing import viewing_of
 
 DECIMALS = 6
 
@@ -75,7 +74,7 @@ def _image(key: int, name: str, case: Case) -> dict[str, Any]:
 
 
 def _viewing(case: Case) -> dict[str, Any]:
-    if not (viewing := viewing_of(case)):
+    if not (viewing := case.viewing):
         return {}
     keys: dict[str, Any] = {"sha256": viewing.sha256} if viewing.sha256 else {}
     if saw := viewing.saw_suggestions:

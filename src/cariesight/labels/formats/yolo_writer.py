@@ -2,7 +2,6 @@
 
 import re
 import shutil
-import tempfile
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
@@ -14,7 +13,7 @@ from cariesight.core import boxes
 from cariesight.core.boxes import Size
 from cariesight.core.case import Case, LabelSet
 from cariesight.core.errors import InputError, UsageError
-from cariesight.core.files import write_atomically
+from cariesight.core.files import filling
 from cariesight.core.findings import Findings
 from cariesight.labels.names import folded, shortest_names, some, subset_in, without_suffix
 from cariesight.labels.shapes import rectangle
@@ -30,9 +29,7 @@ def write(labels: LabelSet, path: Path) -> list[str]:
     as_polygons = any(any(findings.outlines or ()) for findings in readings)
     names = _file_names(cases)
 
-    folder.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".draft-", dir=folder) as name_of_draft:
-        draft = Path(name_of_draft)
+    with filling(folder) as draft:
         for name, case, findings in zip(names, cases, readings, strict=True):
             lines = _lines(findings, case.size or (1, 1), as_polygons)
             _ready(draft / "labels" / f"{without_suffix(name)}.txt").write_text("".join(lines))
@@ -41,9 +38,7 @@ def write(labels: LabelSet, path: Path) -> list[str]:
         subsets = {subset for case in cases if (subset := subset_in(case.subset or ""))}
         settings = {subset: f"images/{subset}" for subset in subsets} or {"train": "images"}
         text = yaml.safe_dump({**settings, "names": dict(enumerate(labels.classes))})
-        for part in list(draft.iterdir()):
-            part.rename(folder / part.name)
-    write_atomically(folder / settings_name, text)
+        (draft / settings_name).write_bytes(text.encode())
 
     lost = {
         "images that nobody read, or that were rejected": len(cases) < len(labels.cases),
