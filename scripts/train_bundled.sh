@@ -21,9 +21,21 @@ panoramic-teeth() {
         --set steps=4500 --set learning_rate=0.001
 }
 
+# Four teachers that err in different ways, and a pupil that learns their mean.
 panoramic-caries() {
-    cariesight train panoramic-caries --out "$runs/panoramic-caries" --set name=panoramic-caries \
-        --set version=2 --data "$data/panoramic-caries/train.json" --test "$data/panoramic-caries/test.json" \
+    local labels=$runs/caries-labels
+    python "$scripts/caries_labels.py" "$data" "$labels"
+    learn() {
+        cariesight train panoramic-caries --out "$runs/$1" --data "$labels/$2.json" --val "$labels/val.json" "${@:3}"
+    }
+    local traced=(--set anatomy=tooth --set validations=1)
+    learn plain real --classes tooth=drop
+    learn traced real "${traced[@]}" --set steps=5000 --set seed=1
+    learn made made "${traced[@]}" --set steps=4500 --set seed=2
+    learn tuned real "${traced[@]}" --set steps=1800 --set seed=3 --set start_from="$runs/made" --set learning_rate=0.0005
+    learn panoramic-caries made "${traced[@]}" --set steps=6000 --set seed=4 --set start_from="$runs/tuned" \
+        --set teachers="['$runs/plain', '$runs/traced', '$runs/made', '$runs/tuned']" \
+        --set name=panoramic-caries --set version=3 --test "$data/panoramic-caries/test.json" \
         --credit "Dental Caries Detection v1 by disproje (Roboflow), CC BY 4.0"
 }
 

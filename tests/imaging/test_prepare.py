@@ -34,6 +34,7 @@ def test_a_small_region_grows_and_stays_inside_the_frame():
     scene = Scene(FRAME, (10, 90, 50, 110))
     assert scene.grown((0.5, 0.5)).tolist() == [0, 50, 200, 150]
     assert scene.window(0.1, (0.5, 0.5)).tolist() == [0, 30, 220, 170]
+    assert scene.window(0.1, (0.5, 0.5), margin_down=0).tolist() == [0, 50, 220, 150]
 
 
 def test_the_view_scales_the_region_to_the_span():

@@ -27,6 +27,8 @@ class Preparation(_Section):
     """Stretch the shorter side to `span` too."""
     margin: Share = 0
     """Added on each side of the region, as a share of its longer side."""
+    margin_down: Share | None = None
+    """In its place above and below. Lesions lie in the crowns, far from those edges."""
     min_share: tuple[Share, Share] = (0, 0)
     """A region is first grown to these shares of the picture's width and height.
 

@@ -32,16 +32,19 @@ class Scene:
         extent = np.maximum(boxes.sides(region), boxes.sides(frame) * min_share)
         return boxes.around_within(boxes.centres(region), extent, self.frame)
 
-    def window(self, margin: float, min_share: tuple[float, float]) -> Floats:
+    def window(
+        self, margin: float, min_share: tuple[float, float], margin_down: float | None = None
+    ) -> Floats:
         """What a network sees: the grown region and its margin."""
         region = self.grown(min_share)
-        reach = margin * boxes.sides(region).max() * np.array([-1, -1, 1, 1])
+        down = margin if margin_down is None else margin_down
+        reach = boxes.sides(region).max() * np.array([-margin, -down, margin, down])
         return boxes.clip(region + reach, self.frame)
 
 
 def view_of(image: Image, scene: Scene, preparation: Preparation) -> Warp:
     """The map from the image to the network's input."""
-    window = scene.window(preparation.margin, preparation.min_share)
+    window = scene.window(preparation.margin, preparation.min_share, preparation.margin_down)
     extent = boxes.sides(scene.grown(preparation.min_share))
     zoom = preparation.span / (extent if preparation.square else extent.max())
     cells = np.maximum(np.rint(boxes.sides(window) * zoom / preparation.multiple), 1)

@@ -7,6 +7,23 @@ import torch
 from torch import Tensor, nn
 
 MASK_SIDE = 56
+ANATOMY_STRIDE = 2
+
+
+class Candidates(NamedTuple):
+    """Decoded, before any threshold or suppression."""
+
+    boxes: Tensor
+    """(B, N, 4) as x0, y0, x1, y1 in input pixels."""
+    scores: Tensor
+    """(B, N, classes) in [0, 1]."""
+
+
+class OutlinedCandidates(NamedTuple):
+    boxes: Tensor
+    scores: Tensor
+    masks: Tensor
+    """(B, N, side, side) in [0, 1]: each candidate's shape, stretched over its box."""
 
 
 class Batch:
@@ -28,28 +45,19 @@ class Batch:
         """(B, M): objects that are neither to be learnt nor to count as background."""
         self.masks = masks
         """(B, M, MASK_SIDE, MASK_SIDE), each stretched over its box; all False without outline."""
+        self.anatomy: Tensor | None = None
+        """(B, H, W) / ANATOMY_STRIDE: how much of each place is tooth; -1 where that is unknown."""
+        self.taught: Candidates | None = None
+        """What teachers make of the images."""
 
     def to(self, device: torch.device) -> "Batch":
         images = self.images.to(device, memory_format=torch.channels_last)
         boxes, labels, ignored = (p.to(device) for p in (self.boxes, self.labels, self.ignored))
         masks = None if self.masks is None else self.masks.to(device)
-        return Batch(images, boxes, labels, ignored, masks)
-
-
-class Candidates(NamedTuple):
-    """Decoded, before any threshold or suppression."""
-
-    boxes: Tensor
-    """(B, N, 4) as x0, y0, x1, y1 in input pixels."""
-    scores: Tensor
-    """(B, N, classes) in [0, 1]."""
-
-
-class OutlinedCandidates(NamedTuple):
-    boxes: Tensor
-    scores: Tensor
-    masks: Tensor
-    """(B, N, side, side) in [0, 1]: each candidate's shape, stretched over its box."""
+        moved = Batch(images, boxes, labels, ignored, masks)
+        moved.anatomy = None if self.anatomy is None else self.anatomy.to(device)
+        moved.taught = self.taught and Candidates(*(part.to(device) for part in self.taught))
+        return moved
 
 
 class Network(nn.Module, ABC):
@@ -61,5 +69,5 @@ class Network(nn.Module, ABC):
     def losses(self, batch: Batch) -> dict[str, Tensor]:
         """Named, weighted scalars, finite even when the batch holds no object.
 
-        A submodule named `auxiliary` is reached only from here, and is not exported.
+        A submodule whose name starts with `auxiliary` is reached only from here, and not exported.
         """

@@ -2,6 +2,7 @@
 
 from torch import Tensor, nn
 
+from cariesight.nets.anatomy import AnatomyHead
 from cariesight.nets.auto_assign import AutoAssign
 from cariesight.nets.contract import Batch, Candidates, Network, OutlinedCandidates
 from cariesight.nets.heads import Head
@@ -13,6 +14,7 @@ class Dense(Network):
     ) -> None:
         super().__init__()
         self.backbone, self.neck, self.head, self.auxiliary = backbone, neck, head, auxiliary
+        self.auxiliary_anatomy: AnatomyHead | None = None
 
     def forward(self, images: Tensor) -> Candidates | OutlinedCandidates:
         candidates: Candidates | OutlinedCandidates = self.head(self.neck(self.backbone(images)))
@@ -22,5 +24,6 @@ class Dense(Network):
         return self.losses_of(self.neck(self.backbone(batch.images)), batch)
 
     def losses_of(self, pyramid: list[Tensor], batch: Batch) -> dict[str, Tensor]:
-        added = self.auxiliary.losses(pyramid, batch) if self.auxiliary else {}
-        return self.head.losses(pyramid, batch) | {f"auxiliary_{n}": t for n, t in added.items()}
+        helpers = (head for head in (self.auxiliary, self.auxiliary_anatomy) if head)
+        added = {f"auxiliary_{n}": t for h in helpers for n, t in h.losses(pyramid, batch).items()}
+        return self.head.losses(pyramid, batch) | added

@@ -81,6 +81,30 @@ class GaussianHead(Head):
         return points, torch.cat([centres - half, centres + half], dim=-1), logits
 
 
+class PupilHead(GaussianHead):
+    """Learns its teachers' scores and boxes at every location, and the labels only a little."""
+
+    _LABELS, _SCORES = 0.2, 4.0
+
+    def losses(self, pyramid: list[Tensor], batch: Batch) -> dict[str, Tensor]:
+        assert batch.taught is not None
+        points, boxes, logits = self._predict(pyramid)
+        targets = gaussian_targets(points, self.stride, batch, logits.shape[-1], self.spread)
+        own = self._losses(boxes, logits, targets)
+        taught_boxes, scores = batch.taught
+        # Weighted by the teachers' scores, or the empty background would drown all else.
+        entropy = functional.binary_cross_entropy_with_logits(
+            logits, scores, scores, reduction="sum"
+        )
+        weights = scores.amax(-1) ** 3
+        marked = weights > 0.002
+        box_loss = generalized_box_iou_loss(boxes[marked], taught_boxes[marked]) * weights[marked]
+        return {name: self._LABELS * term for name, term in own.items()} | {
+            "taught_score": self._SCORES * entropy / pooled(scores.square().sum()),
+            "taught_box": box_loss.sum() / pooled(weights[marked].sum()),
+        }
+
+
 class ExclusiveHead(GaussianHead):
     """For objects of many like classes, such as teeth: one score for the object, shared out.
 

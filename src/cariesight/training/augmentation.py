@@ -60,14 +60,21 @@ class Cut:
         return cls(view, warp, fill, Appearance.draw(view, size, recipe, random))
 
     def planes(self) -> Planes:
-        patch = self.view.picture().transform(
+        return self.appearance.of(self._of(self.view.picture(), (self.fill,) * self.view.channels))
+
+    def anatomy(self) -> Planes | float:
+        """(rows, columns): how much of each pixel is tooth; -1 if that is unknown."""
+        teeth = self.view.anatomy()
+        return -1 if teeth is None else np.asarray(self._of(teeth, (0,))) / np.float32(255)
+
+    def _of(self, picture: PIL.Image.Image, fill: tuple[int, ...]) -> PIL.Image.Image:
+        return picture.transform(
             self.warp.target,
             PIL.Image.Transform.AFFINE,
             self.warp.inverse().matrix[:2].ravel().tolist(),
             PIL.Image.Resampling.BILINEAR,
-            fillcolor=(self.fill,) * self.view.channels,
+            fillcolor=fill,
         )
-        return self.appearance.of(patch)
 
     def findings(self) -> Findings:
         moved = self.warp.findings(self.view.outlined())

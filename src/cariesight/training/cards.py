@@ -6,6 +6,7 @@ from cariesight.core.card import ModelCard
 from cariesight.core.case import LabelSet
 from cariesight.core.errors import UsageError, first_problem
 from cariesight.runtime.bundle import Bundle
+from cariesight.runtime.registry import find_bundle
 from cariesight.training.recipe import Recipe
 from cariesight.training.survey import preparation_of
 
@@ -31,7 +32,8 @@ def unmeasured_card(
     region: Bundle | None,
 ) -> ModelCard:
     stage = region.card if region and not settled.crop_features else None
-    inherited = (credit for one in (earlier, region) if one for credit in one.card.credits)
+    sources = earlier, region, *map(find_bundle, settled.teachers)
+    inherited = (credit for one in sources if one for credit in one.card.credits)
     try:
         return ModelCard(
             **settled.model_dump(include=_SHARED),

@@ -18,6 +18,7 @@ from cariesight.datasets.splits import hold_out, refuse_leaks
 from cariesight.evaluation.regions import extent_of
 from cariesight.labels.joining import with_classes
 from cariesight.labels.names import class_key
+from cariesight.training.anatomy import without_anatomy
 from cariesight.training.recipe import Recipe
 
 _HULL_CLASSES = ("region",)
@@ -84,6 +85,8 @@ def readable(labels: LabelSet) -> LabelSet:
 
 def as_taught(labels: LabelSet, recipe: Recipe) -> LabelSet:
     """The truth that a recipe learns, and that its models are scored against."""
+    if recipe.anatomy:
+        labels = without_anatomy(labels, recipe.anatomy)
     return widened(_hulls(labels) if recipe.hull else labels, recipe.widen)
 
 

@@ -25,7 +25,7 @@ _MOST_STRAYS, _STRAY_SHARE = 5, 0.1
 
 def shipped(tensors: Iterable[tuple[str, Tensor]]) -> dict[str, Tensor]:
     """A network's named tensors, without those of parts that only help it to train."""
-    return {name: tensor for name, tensor in tensors if "auxiliary" not in name.split(".")}
+    return {name: tensor for name, tensor in tensors if ".auxiliary" not in f".{name}"}
 
 
 def torch_forward(network: Network) -> Forward:

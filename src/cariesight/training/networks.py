@@ -5,12 +5,13 @@ from typing import cast
 import torch
 
 from cariesight.core.errors import UsageError
+from cariesight.nets.anatomy import AnatomyHead
 from cariesight.nets.auto_assign import AutoAssign
 from cariesight.nets.backbones import Backbone
 from cariesight.nets.contract import Network
 from cariesight.nets.dense import Dense
 from cariesight.nets.feature_crop import FeatureCrop
-from cariesight.nets.heads import ExclusiveHead, GaussianHead, Head, VerdictHead
+from cariesight.nets.heads import ExclusiveHead, GaussianHead, Head, PupilHead, VerdictHead
 from cariesight.nets.necks import TopDown
 from cariesight.runtime.bundle import Bundle
 from cariesight.training.export import load_weights, shipped
@@ -32,6 +33,8 @@ def build_network(
     strides = level_strides(recipe, widths)
     if recipe.auxiliary_head:
         network.auxiliary = AutoAssign(widths, strides, classes)
+    if recipe.anatomy:
+        network.auxiliary_anatomy = AnatomyHead(widths[0], strides[0])
     if recipe.crop_features:
         return FeatureCrop(network, strides, *_held_region(region_recipe_of(recipe), region))
     return network
@@ -75,7 +78,8 @@ def region_recipe_of(recipe: Recipe) -> Recipe:
 
 
 def _cariesight(recipe: Recipe, backbone: Backbone, classes: int) -> Dense:
-    head: Head = (ExclusiveHead if recipe.role == "numberer" else GaussianHead)(
+    plain = PupilHead if recipe.teachers else GaussianHead
+    head: Head = (ExclusiveHead if recipe.role == "numberer" else plain)(
         recipe.width, classes, recipe.strides[0], recipe.spread, recipe.box_weight
     )
     if recipe.role == "locator":

@@ -119,7 +119,9 @@ class Plan(BaseModel):
             built_in = key == "region_recipe" and value in built_in_names()
             if isinstance(value, str) and not built_in and os.path.exists(home / value):
                 settings[key] = str(home / value)
-        return recipe.changed(settings)
+        changed = recipe.changed(settings)
+        teachers = [str(home / one) if (home / one).is_dir() else one for one in changed.teachers]
+        return changed.changed({"teachers": teachers})
 
 
 def beside(name_or_file: str, home: Path) -> str:

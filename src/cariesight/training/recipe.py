@@ -58,6 +58,8 @@ class Recipe(BaseModel):
     depth: Count = 1
     head_depth: Count = 4
     auxiliary_head: bool = False
+    anatomy: str | None = None
+    teachers: tuple[str, ...] = ()
     spread: Positive = 0.2
     box_weight: Positive = 1.0
     anchors: tuple[tuple[Positive, Positive], ...] = ()
@@ -82,6 +84,7 @@ class Recipe(BaseModel):
     span: int | None = Field(default=None, ge=32, le=4096)
     square: bool = False
     margin: Share = 0.05
+    margin_down: Share | None = None
     min_share: tuple[Share, Share] | None = None
     clahe: float | None = Field(default=None, ge=1, le=40)
     tile: Side | None = None
@@ -139,6 +142,10 @@ class Recipe(BaseModel):
             raise ValueError("give the same number of anchors for each of strides")
         if self.crop_features and not self.region_recipe:
             raise ValueError("crop_features needs a region_recipe")
+        if (self.anatomy or self.teachers) and (self.role != "detector" or self.crop_features):
+            raise ValueError("anatomy and teachers are for detectors without crop_features")
+        if self.teachers and self.network != "cariesight":
+            raise ValueError("only the network cariesight learns from teachers")
         if self.region_recipe and self.role == "locator":
             raise ValueError("a locator looks at the whole picture, and takes no region_recipe")
         return self

@@ -60,6 +60,8 @@ def focused(example: Example, stage: Model) -> Example:
 
 def cropped(example: Example, preparation: Preparation) -> Example:
     """Less what the crop hides, which cannot be learnt. For training only: it is still missed."""
-    window = boxes.as_box(example.scene.window(preparation.margin, preparation.min_share))
-    shown = visible(example.case.findings, window)
+    window = example.scene.window(
+        preparation.margin, preparation.min_share, preparation.margin_down
+    )
+    shown = visible(example.case.findings, boxes.as_box(window))
     return replace(example, case=replace(example.case, readings={"truth": shown}))

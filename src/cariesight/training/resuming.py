@@ -5,6 +5,7 @@ from typing import Any
 
 from cariesight.core.errors import UsageError
 from cariesight.runtime.bundle import CARD
+from cariesight.runtime.registry import find_bundle
 from cariesight.training.checkpoint import Checkpoint
 from cariesight.training.data import Data, digest
 from cariesight.training.recipe import BUDGET, Recipe, read_toml
@@ -24,6 +25,9 @@ def identity_of(recipe: Recipe, data: Data) -> dict[str, Any]:
     identity = settings | {"data": digest(parts.train, parts.validation)}
     if region := given_region(recipe):
         identity["region weights"] = [weights.sha256 for weights in region.card.weights]
+    if recipe.teachers:
+        cards = (find_bundle(source).card for source in recipe.teachers)
+        identity["teachers"] = [weights.sha256 for card in cards for weights in card.all_weights]
     return identity
 
 

@@ -20,6 +20,7 @@ from cariesight.runtime.model import Model
 from cariesight.runtime.registry import find_bundle, load_before
 from cariesight.runtime.session import open_session, usable_cores
 from cariesight.training import measuring
+from cariesight.training.anatomy import with_anatomy
 from cariesight.training.budget import Budget
 from cariesight.training.cards import unmeasured_card
 from cariesight.training.data import Data
@@ -44,6 +45,7 @@ from cariesight.training.sampling import Batches
 from cariesight.training.starting import starting_network
 from cariesight.training.store import StoredView, store_views
 from cariesight.training.survey import Example, preparation_of, settle, settle_images, survey
+from cariesight.training.teachers import Teachers
 
 _STORE = "prepared-images-{}.tmp"
 log = logging.getLogger("cariesight")
@@ -66,6 +68,8 @@ def run(recipe: Recipe, data: Data, out: Path, command: str, show_progress: bool
     )
     with bar:
         training, validation, test = team.led(partial(_surveyed, taught, recipe, bar))
+    if recipe.anatomy:
+        training = with_anatomy(training, data.train, recipe.anatomy)
     recipe = recipe.changed({"exclusive": exclusive})
     if checkpoint:
         recipe = recipe.changed(team.led(partial(settled_in, out)))
@@ -85,6 +89,7 @@ def run(recipe: Recipe, data: Data, out: Path, command: str, show_progress: bool
             recipe = within_memory(recipe, training)
         _announce(recipe, len(training), len(validation))
         classes = taught.train.classes
+        teachers = Teachers.of(recipe, classes) if recipe.teachers else None
         if checkpoint:
             network = build_network(recipe, len(classes), pretrained=False, region=region)
         else:
@@ -107,7 +112,7 @@ def run(recipe: Recipe, data: Data, out: Path, command: str, show_progress: bool
 
         try:
             if not trainer.finished:
-                _fit(trainer, training, validate, out, bar)
+                _fit(trainer, training, teachers, validate, out, bar)
         finally:
             _remove_stores(out)
 
@@ -175,6 +180,7 @@ def _announce(recipe: Recipe, training: int, validation: int) -> None:
 def _fit(
     trainer: Trainer,
     training: Sequence[Example],
+    teachers: Teachers | None,
     validate: Callable[[Network], float],
     out: Path,
     bar: ProgressBar,
@@ -187,7 +193,8 @@ def _fit(
         return store_views(shown, preparation_of(recipe), file, outlines=recipe.masks)
 
     try:
-        batches = Batches(team.per_machine(store, training), recipe, team.part_of(recipe.batch))
+        views = team.per_machine(store, training)
+        batches = Batches(views, recipe, team.part_of(recipe.batch), teachers)
         with closing(Monitor(bar, out / "curves", trainer.progress.step)) as monitor:
             trainer.fit(batches, validate, out / CHECKPOINT, monitor)
     except torch.OutOfMemoryError as error:

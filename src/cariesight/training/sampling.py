@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 from numpy.random import Generator
+from torch.nn import functional
 from torch.utils.data import Dataset
 
 from cariesight.core import boxes
@@ -14,11 +15,12 @@ from cariesight.core.boxes import Floats, Size
 from cariesight.core.findings import Findings
 from cariesight.core.warp import Warp
 from cariesight.imaging.prepare import Planes
-from cariesight.nets.contract import MASK_SIDE, Batch
+from cariesight.nets.contract import ANATOMY_STRIDE, MASK_SIDE, Batch
 from cariesight.training.augmentation import Cut
 from cariesight.training.masks import mask_of
 from cariesight.training.recipe import Recipe
 from cariesight.training.store import StoredView
+from cariesight.training.teachers import Teachers
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,13 +40,24 @@ class _Sample:
             parts.append(shift.findings(cut.findings()) if x or y else cut.findings())
         return canvas, _joined(parts)
 
+    def anatomy_on(self, size: Size) -> Planes:
+        canvas = np.zeros(size[::-1], np.float32)
+        for (x, y), cut in self.cuts.items():
+            width, height = cut.warp.target
+            canvas[y : y + height, x : x + width] = cut.anatomy()
+        return canvas
+
 
 class Batches(Dataset[Batch]):
     def __init__(
-        self, views: Sequence[StoredView], recipe: Recipe, part: slice = slice(None)
+        self,
+        views: Sequence[StoredView],
+        recipe: Recipe,
+        part: slice = slice(None),
+        teachers: Teachers | None = None,
     ) -> None:
         """`part` is this process's rows of every batch."""
-        self.views, self.recipe, self.part = views, recipe, part
+        self.views, self.recipe, self.part, self.teachers = views, recipe, part, teachers
         owners = np.repeat(np.arange(len(views)), [len(view.findings) for view in views])
         sites = np.concatenate([boxes.centres(view.findings.boxes) / view.size for view in views])
         labels = np.concatenate([view.findings.labels for view in views])
@@ -60,7 +73,13 @@ class Batches(Dataset[Batch]):
         samples = [self._sample(row, random) for row in rows]
         largest = np.max([sample.size for sample in samples], axis=0)
         width, height = (math.ceil(side / recipe.multiple) * recipe.multiple for side in largest)
-        return collate([sample.shown_on((width, height)) for sample in samples[self.part]])
+        batch = collate([sample.shown_on((width, height)) for sample in samples[self.part]])
+        if recipe.anatomy:
+            teeth = np.stack([sample.anatomy_on((width, height)) for sample in samples[self.part]])
+            batch.anatomy = functional.avg_pool2d(torch.from_numpy(teeth), ANATOMY_STRIDE)
+        if self.teachers:
+            batch.taught = self.teachers.opinion(batch.images.numpy(), random)
+        return batch
 
     def _sample(self, row: int, random: Generator) -> _Sample:
         recipe, size = self.recipe, self.recipe.patch_size

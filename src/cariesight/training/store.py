@@ -13,6 +13,7 @@ from cariesight.core.card import Preparation
 from cariesight.core.findings import Findings, Outline
 from cariesight.core.warp import Warp
 from cariesight.imaging.prepare import prepare, view_of
+from cariesight.training.anatomy import painted
 from cariesight.training.survey import Example, open_case
 
 OVERSAMPLING = 1.25
@@ -34,6 +35,8 @@ class StoredView:
     """The share of pixels at each level, from which a patch is standardised like its image."""
     corners: int | None
     """Of the outlines, which follow the pixels in the file. None if outlines are not kept."""
+    anatomy_offset: int | None
+    """Of the teeth, painted at the same size. None if they are not known."""
 
     @property
     def size(self) -> Size:
@@ -45,6 +48,12 @@ class StoredView:
 
     def picture(self) -> PIL.Image.Image:
         return PIL.Image.fromarray(np.memmap(self.file, np.uint8, "r", self.offset, self.shape))
+
+    def anatomy(self) -> PIL.Image.Image | None:
+        if self.anatomy_offset is None:
+            return None
+        teeth = np.memmap(self.file, np.uint8, "r", self.anatomy_offset, self.shape[:2])
+        return PIL.Image.fromarray(teeth)
 
     def outlined(self) -> Findings:
         if self.corners is None:
@@ -78,8 +87,12 @@ def store_views(
             findings = view.findings(replace(truth, outlines=None))
             corners = _corners(truth.outlines or () if outlines else (), view)
             count = len(corners) if outlines else None
-            views.append(StoredView(file, stream.tell(), levels.shape, findings, histogram, count))
+            offset = stream.tell()
             stream.write(levels.tobytes() + corners.tobytes())
+            teeth = stream.tell() if example.anatomy else None
+            if example.anatomy:
+                stream.write(painted(example.anatomy, view).tobytes())
+            views.append(StoredView(file, offset, levels.shape, findings, histogram, count, teeth))
     return views
 
 

@@ -12,6 +12,7 @@ from cariesight.core import boxes
 from cariesight.core.card import DentalKind, ModelCard, Preparation
 from cariesight.core.case import Case
 from cariesight.core.errors import InputError, UsageError
+from cariesight.core.findings import Outline
 from cariesight.core.image import Image, Kind
 from cariesight.imaging.borders import content_frame
 from cariesight.imaging.prepare import Scene
@@ -36,6 +37,8 @@ class Example:
     scene: Scene
     kind: Kind | None
     is_grey: bool
+    anatomy: Outline = ()
+    """The polygons of all its teeth, if they are to be learnt."""
 
 
 def open_case(case: Case) -> Image:
@@ -121,7 +124,7 @@ def settle(recipe: Recipe, examples: Sequence[Example], earlier: ModelCard | Non
 
 
 def preparation_of(settled: Recipe) -> Preparation:
-    keys = {"channels", "span", "square", "margin", "min_share", "clahe", "tile"}
+    keys = {"channels", "span", "square", "margin", "margin_down", "min_share", "clahe", "tile"}
     return Preparation(**settled.model_dump(include=keys), multiple=settled.multiple)
 
 
@@ -158,7 +161,7 @@ def _min_share(
     min_share = known.min_share if known else _MIN_SHARES.get(recipe.kind or "", _WHOLE_PICTURE)
     in_view: list[bool] = []
     for example in examples:
-        window = example.scene.window(recipe.margin, min_share)
+        window = example.scene.window(recipe.margin, min_share, recipe.margin_down)
         centres = boxes.centres(example.case.findings.boxes)
         in_view += boxes.hold(window, centres).tolist()
     return min_share if np.mean(in_view) >= _LEAST_COVERAGE else _WHOLE_PICTURE

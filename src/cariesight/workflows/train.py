@@ -1,5 +1,6 @@
 """Train a model on labelled images."""
 
+import json
 import logging
 import os
 import shlex
@@ -69,6 +70,8 @@ def train(
     options |= {} if minutes is None else {"minutes": f"{minutes:g}"}
     for option, value in options.items():
         words += [f"--{option}", value]
+    if "teachers" in changes:
+        changes["teachers"] = json.dumps([Path(source).name for source in chosen.teachers])
     for key, value in changes.items():
         words += ["--set", f"{key}={Path(value).name if key in _MAY_BE_PATHS and value else value}"]
 
