@@ -35,7 +35,7 @@ panoramic-caries() {
     learn tuned real "${traced[@]}" --set steps=1800 --set seed=3 --set start_from="$runs/made" --set learning_rate=0.0005
     learn panoramic-caries made "${traced[@]}" --set steps=6000 --set seed=4 --set start_from="$runs/tuned" \
         --set teachers="['$runs/plain', '$runs/traced', '$runs/made', '$runs/tuned']" \
-        --set name=panoramic-caries --set version=3 --test "$data/panoramic-caries/test.json" \
+        --set name=panoramic-caries --set version=2 --test "$data/panoramic-caries/test.json" \
         --credit "Dental Caries Detection v1 by disproje (Roboflow), CC BY 4.0"
 }
 
