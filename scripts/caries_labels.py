@@ -46,7 +46,7 @@ def traced(case: Case, tracer: Tracer) -> list[Tooth]:
 
 
 def hull_of(tooth: Tooth) -> Floats:
-    return np.r_[tooth.polygon.min(axis=0), tooth.polygon.max(axis=0)]
+    return np.array(boxes.hull(tooth.polygon))
 
 
 def with_marks(case: Case, teeth: Sequence[Tooth], made: Sequence[Floats] = ()) -> Case:

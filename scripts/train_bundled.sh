@@ -24,7 +24,7 @@ panoramic-teeth() {
 # Four teachers that err in different ways, and a pupil that learns their mean.
 panoramic-caries() {
     local labels=$runs/caries-labels
-    python "$scripts/caries_labels.py" "$data" "$labels"
+    [ -e "$labels/made.json" ] || python "$scripts/caries_labels.py" "$data" "$labels"
     learn() {
         cariesight train panoramic-caries --out "$runs/$1" --data "$labels/$2.json" --val "$labels/val.json" "${@:3}"
     }
@@ -35,8 +35,7 @@ panoramic-caries() {
     learn tuned real "${traced[@]}" --set steps=1800 --set seed=3 --set start_from="$runs/made" --set learning_rate=0.0005
     learn panoramic-caries made "${traced[@]}" --set steps=6000 --set seed=4 --set start_from="$runs/tuned" \
         --set teachers="['$runs/plain', '$runs/traced', '$runs/made', '$runs/tuned']" \
-        --set name=panoramic-caries --set version=2 --test "$data/panoramic-caries/test.json" \
-        --credit "Dental Caries Detection v1 by disproje (Roboflow), CC BY 4.0"
+        --set name=panoramic-caries --set version=2 --test "$data/panoramic-caries/test.json"
 }
 
 photo-caries() {

@@ -24,7 +24,7 @@ def measured(folder, role, classes, labels, scores):
     changes |= {"preparation": Preparation(channels=1, span=64), "calibration": {}}
     card = find_bundle("panoramic-caries").card.model_copy(update=changes)
     model = Model(card, lambda images: (PLACES[None], np.array([scores])))
-    return measured_card(model, [0.5], "data", examples, [])
+    return measured_card(model, [0.5], ("data", "data"), examples, [])
 
 
 def test_a_timid_detector_is_calibrated_before_its_threshold_is_chosen(tmp_path):

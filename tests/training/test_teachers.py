@@ -9,6 +9,7 @@ import cariesight
 from cariesight.core.errors import UsageError
 from cariesight.nets.contract import Candidates
 from cariesight.nets.heads import PupilHead
+from cariesight.training.plan import Plan
 from cariesight.training.recipe import load_recipe
 from cariesight.training.teachers import Teachers
 from tests.nets.test_contract import batch_of
@@ -30,7 +31,7 @@ def teacher(classes, gains):
 @pytest.mark.parametrize(("across", "down"), [(0, 0), (1, 0), (0, 1), (1, 1)])
 def test_the_opinion_is_the_mean_by_class_name_under_any_flip(across, down):
     recipe = load_recipe("default").changed({"flip_across": across, "flip_down": down})
-    panel = teacher(("a", "b"), (1, 0)), teacher(("b", "c", "a"), (0.2, 1, 0.6))
+    panel = teacher(("a", "b"), (1, 0)), teacher(("B", "c", "a"), (0.2, 1, 0.6))
     levels = np.arange(1, 7, dtype=np.float32) / 10
     images = np.kron(levels.reshape(1, 1, 2, 3), np.ones((8, 8), np.float32))
     boxes, scores = Teachers(panel, ("a", "b"), recipe).opinion(images, np.random.default_rng(0))
@@ -50,10 +51,16 @@ def test_the_pupils_losses_equal_values_worked_by_hand():
     assert losses["taught_box"].item() == pytest.approx(0.5)
 
 
+def test_an_experiment_takes_no_teachers(tmp_path):
+    plan = Plan(data="labels.json", recipes=["default"], settings={"teachers": ["a"]})
+    with pytest.raises(UsageError, match="no teachers"):
+        plan.arms(tmp_path)
+
+
 def test_a_pupil_trains_and_owes_its_teachers_credits(labels, tiny, tmp_path):
     settings = tiny | {"steps": 2}
     first = cariesight.train("default", labels, tmp_path / "a", settings=settings, credits=["Ann"])
-    taught = settings | {"teachers": [str(first.folder)]}
+    taught = settings | {"teachers": str(first.folder)}
     pupil = cariesight.train("default", labels, tmp_path / "b", settings=taught).card
     assert "Ann" in pupil.credits
     assert pupil.parameters == first.card.parameters
@@ -62,6 +69,8 @@ def test_a_pupil_trains_and_owes_its_teachers_credits(labels, tiny, tmp_path):
     settled = load_recipe(str(tmp_path / "b" / "recipe.toml"))
     for changes, classes, cause in [
         ({"span": 256}, pupil.classes, "needs a pupil with span=128"),
+        ({"min_share": [0.1, 0.1]}, pupil.classes, "needs a pupil with min_share"),
+        ({"kind": "photo"}, pupil.classes, "another kind"),
         ({"strides": [16, 32]}, pupil.classes, "other strides"),
         ({}, ("implant",), "does not know implant"),
     ]:

@@ -92,13 +92,15 @@ def test_plateaus_and_early_stopping_resume_too(labels, tiny, tmp_path, monkeypa
 
 def test_a_checkpoint_from_before_a_key_existed_resumes(bundle, labels, tiny, tmp_path):
     checkpoint = checkpoint_of(bundle.folder)
-    for key in ("optimizer", "region", "masks"):
+    for key in ("optimizer", "region", "masks", "margin_down"):
         del checkpoint.identity[key]
     checkpoint.identity["validations"] = 8
     checkpoint.write(tmp_path / "checkpoint.safetensors")
     with pytest.raises(UsageError, match="other optimizer"):
         cariesight.train("default", labels, tmp_path, settings=tiny | {"optimizer": "sgd"})
-    cariesight.train("default", labels, tmp_path, settings=tiny | {"steps": 9})
+    with pytest.raises(UsageError, match="other margin_down"):
+        cariesight.train("default", labels, tmp_path, settings=tiny | {"margin_down": 0})
+    cariesight.train("default", labels, tmp_path, settings=tiny | {"steps": 9, "margin_down": 0.05})
     assert checkpoint_of(tmp_path).progress.step == 9
 
 

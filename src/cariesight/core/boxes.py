@@ -79,8 +79,8 @@ def hold(boxes: Floats, points: Floats) -> Bools:
 
 
 def hull(boxes: Floats) -> Box:
-    """The smallest box around one or more boxes."""
-    return as_box(np.concatenate([boxes[:, :2].min(axis=0), boxes[:, 2:].max(axis=0)]))
+    """The smallest box around one or more boxes, or points."""
+    return as_box(np.concatenate([boxes[:, :2].min(axis=0), boxes[:, -2:].max(axis=0)]))
 
 
 def clip(boxes: Floats, frame: Box) -> Floats:

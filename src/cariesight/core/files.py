@@ -7,7 +7,7 @@ import threading
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from functools import cache
+from functools import lru_cache
 from pathlib import Path
 
 _DRAFT = ".draft-"
@@ -59,7 +59,7 @@ def write_atomically(path: Path, content: str | bytes) -> None:
         draft.write_bytes(content.encode() if isinstance(content, str) else content)
 
 
-@cache
+@lru_cache
 def _drafts_first_found_in(folder: Path) -> list[Path]:
     """Listing a large folder again for every file would take longer than the writing."""
     return list(folder.glob(f"{_DRAFT}*"))

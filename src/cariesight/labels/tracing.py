@@ -52,7 +52,7 @@ def _packed(pixels: NDArray[np.uint8]) -> MaskValues:
     return values
 
 
-def trace(mask: Bools, left: float = 0, top: float = 0) -> Outline:
+def trace(mask: Bools | Floats, left: float = 0, top: float = 0) -> Outline:
     """A polygon around each patch of the mask, halfway between its pixels and the next.
 
     Its hull is the patch's box in whole pixels. Holes are filled, as COCO's polygons have none.

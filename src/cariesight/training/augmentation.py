@@ -82,8 +82,7 @@ class Cut:
             # A turned box is a guess; a turned outline is exact.
             for box, outline in zip(moved.boxes, moved.outlines, strict=True):
                 if outline:
-                    points = np.concatenate(outline)
-                    box[:] = *points.min(axis=0), *points.max(axis=0)
+                    box[:] = boxes.hull(np.concatenate(outline))
         return visible(_renumbered(moved, self.warp), (0, 0, *self.warp.target))
 
 

@@ -29,19 +29,26 @@ log = logging.getLogger("cariesight")
 class Data:
     """Leak-free parts with the same classes and one reading of each image."""
 
-    name: str
+    sources: tuple[str, str]
+    """The names of the labels that the validation and the test images come from."""
     train: LabelSet
     validation: LabelSet
     test: LabelSet
 
     def as_taught(self, recipe: Recipe) -> "Data":
         parts = self.train, self.validation, self.test
-        return Data(self.name, *(as_taught(part, recipe) for part in parts))
+        train, validation, test = (as_taught(part, recipe) for part in parts)
+        _require_objects("validation", validation)
+        return Data(self.sources, train, validation, test)
 
 
 @searching_once()
 def divide(
-    name: str, labels: LabelSet, given: Mapping[str, LabelSet], share: float = 0.15, seed: int = 0
+    sources: tuple[str, str],
+    labels: LabelSet,
+    given: Mapping[str, LabelSet],
+    share: float = 0.15,
+    seed: int = 0,
 ) -> Data:
     """`given` may hold "val" and "test". Otherwise the labels' own split counts."""
     labels = readable(labels)
@@ -58,7 +65,7 @@ def divide(
     train, validation, test = (_under(classes, part) for part in parts.values())
     _require_objects("training", train)
     _require_objects("validation", validation)
-    return Data(name, train, validation, test)
+    return Data(sources, train, validation, test)
 
 
 def for_measuring(classes: tuple[str, ...], given: Mapping[str, LabelSet]) -> list[LabelSet]:

@@ -33,7 +33,7 @@ def predict(model: Model | Ensemble, examples: Iterable[Example]) -> list[Findin
 def measured_card(
     model: Model | Ensemble,
     ious: Sequence[float],
-    name: str,
+    sources: tuple[str, str],
     validation: Sequence[Example],
     test: Sequence[Example],
 ) -> ModelCard:
@@ -51,7 +51,9 @@ def measured_card(
     }
     pooled = model.card.role == "numberer"
     measurements = tuple(
-        measurement(*part, thresholds, iou=iou, data=name, split=split, pooled=pooled)
+        measurement(
+            *part, thresholds, iou=iou, data=sources[split == "test"], split=split, pooled=pooled
+        )
         for split, part in parts.items()
         if part[0]
         for iou in ious

@@ -119,9 +119,13 @@ class Plan(BaseModel):
             built_in = key == "region_recipe" and value in built_in_names()
             if isinstance(value, str) and not built_in and os.path.exists(home / value):
                 settings[key] = str(home / value)
-        changed = recipe.changed(settings)
-        teachers = [str(home / one) if (home / one).is_dir() else one for one in changed.teachers]
-        return changed.changed({"teachers": teachers})
+        recipe = recipe.changed(settings)
+        if recipe.teachers:
+            raise UsageError(
+                "An experiment takes no teachers: they would bring one fold's training images "
+                "into another's test. Train and test a pupil with `cariesight train`."
+            )
+        return recipe
 
 
 def beside(name_or_file: str, home: Path) -> str:

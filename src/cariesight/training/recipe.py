@@ -8,7 +8,7 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
 from cariesight.core.boxes import Size
 from cariesight.core.card import DentalKind, Role, Share
@@ -36,6 +36,10 @@ Side = Annotated[int, Field(ge=64, le=4096, multiple_of=32)]
 Ratio = Annotated[float, Field(ge=1)]
 
 
+def _listed(value: object) -> object:
+    return [value] if isinstance(value, str) else value
+
+
 class Recipe(BaseModel):
     """docs/training.md explains each key. Those left at None are derived from the data."""
 
@@ -59,7 +63,7 @@ class Recipe(BaseModel):
     head_depth: Count = 4
     auxiliary_head: bool = False
     anatomy: str | None = None
-    teachers: tuple[str, ...] = ()
+    teachers: Annotated[tuple[str, ...], BeforeValidator(_listed)] = ()
     spread: Positive = 0.2
     box_weight: Positive = 1.0
     anchors: tuple[tuple[Positive, Positive], ...] = ()
@@ -144,8 +148,8 @@ class Recipe(BaseModel):
             raise ValueError("crop_features needs a region_recipe")
         if (self.anatomy or self.teachers) and (self.role != "detector" or self.crop_features):
             raise ValueError("anatomy and teachers are for detectors without crop_features")
-        if self.teachers and self.network != "cariesight":
-            raise ValueError("only the network cariesight learns from teachers")
+        if self.teachers and (self.network != "cariesight" or self.region_recipe):
+            raise ValueError("only the network cariesight, in one phase, learns from teachers")
         if self.region_recipe and self.role == "locator":
             raise ValueError("a locator looks at the whole picture, and takes no region_recipe")
         return self

@@ -37,13 +37,19 @@ def checkpoint_in(out: Path, identity: dict[str, Any]) -> Checkpoint | None:
             raise UsageError(f"{out} already holds a model. Choose another --out.")
         return None
     checkpoint = Checkpoint.read(out / CHECKPOINT)
-    # Keys that were added since it was written had their defaults then.
-    earlier = Recipe.model_construct().model_dump(mode="json") | checkpoint.identity
-    if changed := [key for key, value in identity.items() if earlier.get(key) != value]:
+    if changed := changed_keys(checkpoint.identity, identity):
         raise UsageError(
             f"{out} holds a run with other {', '.join(changed)}. Choose another --out."
         )
     return checkpoint
+
+
+def changed_keys(stored: dict[str, Any], settings: dict[str, Any]) -> list[str]:
+    """A key that recipes have gained since a run was stored had its default in that run."""
+    earlier = Recipe.model_construct().model_dump(mode="json") | stored
+    if earlier["margin_down"] is None and settings["margin_down"] is not None:
+        earlier["margin_down"] = earlier["margin"]
+    return [key for key, value in settings.items() if earlier.get(key) != value]
 
 
 def settled_in(out: Path) -> dict[str, Any]:

@@ -119,7 +119,7 @@ def run(recipe: Recipe, data: Data, out: Path, command: str, show_progress: bool
     def finish() -> Bundle:
         graph = export(trainer.best_network(), card.preparation.channels)
         model = as_model(open_session(graph, usable_cores()))
-        measured = measuring.measured_card(model, recipe.ious, data.name, validation, test)
+        measured = measuring.measured_card(model, recipe.ious, data.sources, validation, test)
         return Bundle.write(out, measured, graph, [stage] if stage else [])
 
     return team.led(finish)

@@ -94,7 +94,7 @@ def settle(recipe: Recipe, examples: Sequence[Example], earlier: ModelCard | Non
     """The recipe with nothing left open. `earlier` is the model that it starts from."""
     recipe = settle_images(recipe, examples, earlier)
     # Weights that know these images know them at one scale, which a crop and a span make together.
-    known = earlier.preparation if earlier and _sees_alike(earlier, recipe) else None
+    known = earlier.preparation if earlier and sees_alike(earlier, recipe) else None
     min_share = _min_share(recipe, examples, known)
     if known and not recipe.span and min_share == known.min_share:
         recipe = recipe.changed({"span": known.span})
@@ -128,7 +128,7 @@ def preparation_of(settled: Recipe) -> Preparation:
     return Preparation(**settled.model_dump(include=keys), multiple=settled.multiple)
 
 
-def _sees_alike(earlier: ModelCard, recipe: Recipe) -> bool:
+def sees_alike(earlier: ModelCard, recipe: Recipe) -> bool:
     theirs = earlier.kind, earlier.role, earlier.preparation.square, bool(earlier.stage)
     return theirs == (recipe.kind, recipe.role, recipe.square, bool(recipe.region_recipe))
 

@@ -1,5 +1,6 @@
 """Trained models whose mean opinion a new one learns, to be as steady as all at the cost of one."""
 
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,13 +11,16 @@ import torch
 from numpy.random import Generator
 
 from cariesight.core.errors import UsageError
+from cariesight.labels.names import class_key
 from cariesight.nets.contract import Candidates
 from cariesight.runtime.bundle import Bundle
 from cariesight.runtime.model import Array, Model
 from cariesight.runtime.registry import find_bundle
 from cariesight.training.recipe import Recipe
+from cariesight.training.survey import sees_alike
 
-_SHARED = ("channels", "span", "square", "clahe")
+_SHARED = {"channels", "span", "min_share", "clahe"}
+_PROBE = 128
 
 
 @dataclass(frozen=True)
@@ -27,17 +31,10 @@ class Teachers:
 
     @classmethod
     def of(cls, settled: Recipe, classes: Sequence[str]) -> Self:
-        """Refuses one that would see a patch at another scale, or answer on another grid."""
         bundles = tuple(map(find_bundle, settled.teachers))
-        blank = np.zeros((1, settled.channels or 1, 128, 128), np.float32)
         for source, bundle in zip(settled.teachers, bundles, strict=True):
-            needs = {key: getattr(bundle.card.preparation, key) for key in _SHARED}
-            if other := [f"{k}={v}" for k, v in needs.items() if v != getattr(settled, k)]:
-                raise UsageError(f"The teacher {source} needs a pupil with {', '.join(other)}.")
-            if unknown := [name for name in classes if name not in bundle.card.classes]:
-                raise UsageError(f"The teacher {source} does not know {', '.join(unknown)}.")
-            if bundle.load(1).forward(blank)[0].shape[1] != (128 // settled.strides[0]) ** 2:
-                raise UsageError(f"The teacher {source} has another network or other strides.")
+            if misfit := _misfit(bundle, settled, classes):
+                raise UsageError(f"The teacher {source} {misfit}.")
         return cls(bundles, tuple(classes), settled)
 
     @cached_property
@@ -64,5 +61,24 @@ class Teachers:
             for part in model.forward(np.ascontiguousarray(images[..., rows, columns]))[:2]
         )
         mirrored = np.array([width, height] * 2, np.float32) - boxes[..., [2, 3, 0, 1]]
-        own = [model.card.classes.index(name) for name in self.classes]
+        own = [[*map(class_key, model.card.classes)].index(class_key(n)) for n in self.classes]
         return np.where([across, down] * 2, mirrored, boxes), scores[..., own]
+
+
+def _misfit(teacher: Bundle, settled: Recipe, classes: Sequence[str]) -> str | None:
+    """Why it would see a patch at another scale, or answer on another grid, if it would."""
+    card, view = teacher.card, teacher.card.preparation
+    if not sees_alike(card, settled):
+        return "is for another kind of image, another job or another crop"
+    if other := [
+        f"no {key}" if value is None else f"{key}={json.dumps(value)}"
+        for key, value in view.model_dump(include=_SHARED).items()
+        if value != getattr(settled, key)
+    ]:
+        return f"needs a pupil with {', '.join(other)}"
+    if unknown := [n for n in classes if class_key(n) not in map(class_key, card.classes)]:
+        return f"does not know {', '.join(unknown)}"
+    boxes = teacher.load(1).forward(np.zeros((1, view.channels, _PROBE, _PROBE), np.float32))[0]
+    if settled.multiple % view.multiple or boxes.shape[1] != (_PROBE // settled.strides[0]) ** 2:
+        return "has another network or other strides"
+    return None

@@ -21,7 +21,7 @@ from cariesight.training.data import Data, digest
 from cariesight.training.measuring import predict
 from cariesight.training.recipe import USUAL_VALIDATIONS, Recipe
 from cariesight.training.region import REGION_FOLDER, region_phase
-from cariesight.training.resuming import CHECKPOINT, RECIPE, identity_of, settled_in
+from cariesight.training.resuming import CHECKPOINT, RECIPE, changed_keys, identity_of, settled_in
 from cariesight.training.run import locators_for, run
 from cariesight.training.survey import survey
 
@@ -92,11 +92,10 @@ def run_trial(
 
 
 def _changes(stored: _Task, task: _Task) -> list[str]:
-    """A key that recipes have gained since a run was stored had its default in that run."""
-    earlier = Recipe(name="defaults", steps=1).model_dump(mode="json") | stored[0]
+    earlier = dict(stored[0])
     if earlier["validations"] == USUAL_VALIDATIONS and task[0]["validations"] is None:
         earlier["validations"] = None  # Version 0.1 spelt the default out.
-    keys = [key for key, value in task[0].items() if value != earlier[key] and key != "description"]
+    keys = [key for key in changed_keys(earlier, task[0]) if key != "description"]
     return keys + ["data"] * (stored[1] != task[1])
 
 

@@ -50,7 +50,8 @@ def ensemble(
         given = {name: load(one) for name, one in (("val", val), ("test", test)) if one is not None}
         locators = load_before("detector")
         parts = [survey(p.cases, locators, card.kind) for p in for_measuring(card.classes, given)]
-        card = measured_card(Ensemble(card, tuple(members)), _IOUS, name_of_labels(val), *parts)
+        sources = name_of_labels(val), name_of_labels(test or val)
+        card = measured_card(Ensemble(card, tuple(members)), _IOUS, sources, *parts)
     return Bundle.write(folder, card, None, bundles)
 
 

@@ -86,7 +86,8 @@ def train_arms(
         if arm.class_map:
             given = {name: arm.class_map.apply(part) for name, part in given.items()}
         parts = {name: given[name] for name in ("train", "val", "test")}
-        data = divide(f"{Path(plan.data).name}, fold {number}", parts["train"], parts)
+        source = f"{Path(plan.data).name}, fold {number}"
+        data = divide((source, source), parts["train"], parts)
         # The panoramic paper gives its regions on the training images too.
         targets = {name: given[name] for name in (["train", *sets] if arm.recipe.hull else sets)}
         folder = out / arm.folder / f"fold-{number}"

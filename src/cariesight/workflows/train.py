@@ -61,7 +61,8 @@ def train(
     parts = {name: load(source) for name, source in given.items() if source is not None}
     labels = load(data)
     labels = replace(labels, credits=(*labels.credits, *credits))
-    divided = divide(name_of_labels(data), labels, parts, chosen.validation_share, chosen.seed)
+    sources = name_of_labels(val or data), name_of_labels(test or data)
+    divided = divide(sources, labels, parts, chosen.validation_share, chosen.seed)
 
     # A card travels, so it names files without the folders that they were in.
     words = ["cariesight", "train", Path(recipe).name, "--data", name_of_labels(data)]

@@ -86,8 +86,7 @@ class Film:
         to_film = Warp(self.pose.matrix @ tooth.frame, self.size, self.size)
         half, length = tooth.form.width / 2 + 1.5, tooth.form.crown + tooth.form.root + 2
         bounds = [(u, v) for u in (-half, half + 1) for v in (-1, length)]
-        corners = to_film.points(np.array(bounds))
-        hull = np.concatenate([corners.min(axis=0), corners.max(axis=0)])
+        hull = np.array(boxes.hull(to_film.points(np.array(bounds))))
         left, top, right, bottom = boxes.clip(hull, (0, 0, *self.size)).astype(int).tolist()
         if tooth.missing or left == right or top == bottom:
             return Extents()

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from cariesight.core.boxes import hull
 from cariesight.core.findings import Outline
 from cariesight.labels import shapes
 from cariesight.labels.builder import Builder, Entry, polygon
@@ -41,7 +42,7 @@ def _mark_shapes(builder: Builder, entry: Entry, drawn: list[Any]) -> None:
             continue
         label, points = builder.label(shape["label"]), polygon(shape["points"])[0]
         if kind == "rectangle":  # Two opposite corners, in the order in which they were drawn.
-            builder.mark(entry, label, [*points.min(axis=0), *points.max(axis=0)])
+            builder.mark(entry, label, hull(points))
             continue
         outline: Outline = (points,)
         if kind == "circle":

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, TypeAlias
 
+from cariesight.core.boxes import hull
 from cariesight.imaging.discovery import IMAGE_SUFFIXES
 from cariesight.labels.builder import Builder, Entry, polygon
 from cariesight.labels.documents import read_text
@@ -108,8 +109,7 @@ def _mark(builder: Builder, entry: Entry, label: int, values: list[float]) -> No
         box = x - width / 2, y - height / 2, x + width / 2, y + height / 2
         builder.mark(entry, label, box, score=score)
     elif is_upright_rectangle((outline := polygon(values))[0]):  # A box, among polygons.
-        corners = [*outline[0].min(axis=0), *outline[0].max(axis=0)]
-        builder.mark(entry, label, corners, score=score)
+        builder.mark(entry, label, hull(outline[0]), score=score)
     else:
         builder.mark(entry, label, None, outline=outline, score=score)
 
