@@ -4,6 +4,7 @@
 set -euo pipefail
 data=$1 runs=$2
 scripts=$(dirname "$0")
+traced=(--set anatomy=tooth --set validations=1)
 
 locator() {
     python "$scripts/locator_labels.py" "$data" "$runs/teacher-labels"
@@ -28,7 +29,6 @@ panoramic-caries() {
     learn() {
         cariesight train panoramic-caries --out "$runs/$1" --data "$labels/$2.json" --val "$labels/val.json" "${@:3}"
     }
-    local traced=(--set anatomy=tooth --set validations=1)
     learn plain real --classes tooth=drop
     learn traced real "${traced[@]}" --set steps=5000 --set seed=1
     learn made made "${traced[@]}" --set steps=4500 --set seed=2
@@ -42,8 +42,12 @@ photo-caries() {
     # Two training photos are copies of test photos, and `split` leaves them out.
     cariesight split "$data/photo-caries/train.json" --out "$runs/photo-labels" \
         --consensus "$data/photo-caries/test.json" --val 0.12 --test 0
-    cariesight train photo-caries --out "$runs/photo-caries" --set name=photo-caries \
-        --set version=2 --data "$runs/photo-labels" --test "$data/photo-caries/test.json" --classes tooth=drop \
+    learn() { cariesight train photo-caries --out "$runs/$1" --data "$runs/photo-labels" "${@:2}"; }
+    learn photo-plain --classes tooth=drop
+    learn photo-traced "${traced[@]}" --set steps=2500 --set seed=1 --set start_from="$runs/photo-plain"
+    learn photo-caries "${traced[@]}" --set steps=2000 --set seed=2 --set start_from="$runs/photo-traced" \
+        --set teachers="['$runs/photo-plain', '$runs/photo-traced']" \
+        --set name=photo-caries --set version=2 --test "$data/photo-caries/test.json" \
         --credit "DentalAI by Pawan Valluri, CC BY 4.0"
 }
 

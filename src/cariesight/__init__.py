@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from cariesight.core.gate import GateLimits as GateLimits
     from cariesight.core.gate import GateResult as GateResult
     from cariesight.core.result import Result as Result
+    from cariesight.service.node.running import node as node
     from cariesight.service.serving import serve as serve
     from cariesight.workflows.audit import audit as audit
     from cariesight.workflows.convert import convert as convert
@@ -57,6 +58,7 @@ _HOMES = {
     "add_model": "workflows.models",
     "models": "workflows.models",
     "remove_model": "workflows.models",
+    "node": "service.node.running",
     "recipes": "workflows.recipes",
     "serve": "service.serving",
     "simulate": "workflows.simulate",

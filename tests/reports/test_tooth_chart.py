@@ -97,7 +97,7 @@ def test_the_terminal_lists_lesions_by_tooth():
         "restoration (mark 5, score 0.60).",
         "Patient's left, upper jaw, close to #13 and #14, at x 300, y 100: "
         "caries (mark 3, score 0.90).",
-        "Teeth numbered (Universal): 30; not seen: #17, #32. "
+        "30 of 32 teeth numbered (Universal); not seen: #17, #32. "
         "1 suspected lesion could not be given a tooth number.",
     ]
 

@@ -35,4 +35,4 @@ def _seen(result: Result, notation: Notation) -> list[str]:
     seen = sum(tooth.number is not None for tooth in result.teeth or ())
     unseen = [written(number, notation) for number in ROUND if "unseen" in signs[number]]
     others = f"; not seen: {', '.join(unseen)}" if unseen else ""
-    return [f"Teeth numbered ({NOTATION_NAMES[notation]}): {seen}{others}."]
+    return [f"{seen} of {len(ROUND)} teeth numbered ({NOTATION_NAMES[notation]}){others}."]

@@ -1,5 +1,6 @@
 """The optional dependencies of training and serving."""
 
+import sys
 from importlib.util import find_spec
 
 from cariesight.core.errors import UsageError
@@ -21,5 +22,5 @@ def _require(extra: str, *modules: str) -> None:
     if missing := [module for module in modules if find_spec(module) is None]:
         raise UsageError(
             f"This needs the `{extra}` extra ({', '.join(missing)} not installed). "
-            f'In the cariesight folder, run: pip install ".[{extra}]"'
+            f'In the cariesight folder, run: {sys.executable} -m pip install ".[{extra}]"'
         )

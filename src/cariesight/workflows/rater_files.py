@@ -113,7 +113,7 @@ class Lineup:
                     f"The truth and {who} have no image name in common: one has "
                     f"{some(sorted(known))}, the other {some(strangers)}."
                 )
-            self.note(f"Not scored, since {who} has them and the truth does not", strangers)
+            self.note(f"Not scored, being read by {who} but absent from the truth", strangers)
         return set(strangers)
 
     def fitted(self, labels: LabelSet) -> LabelSet:
