@@ -44,9 +44,7 @@ photo-caries() {
         --consensus "$data/photo-caries/test.json" --val 0.12 --test 0
     learn() { cariesight train photo-caries --out "$runs/$1" --data "$runs/photo-labels" "${@:2}"; }
     learn photo-plain --classes tooth=drop
-    learn photo-traced "${traced[@]}" --set steps=2500 --set seed=1 --set start_from="$runs/photo-plain"
-    learn photo-caries "${traced[@]}" --set steps=2000 --set seed=2 --set start_from="$runs/photo-traced" \
-        --set teachers="['$runs/photo-plain', '$runs/photo-traced']" \
+    learn photo-caries "${traced[@]}" --set steps=2500 --set seed=1 --set start_from="$runs/photo-plain" \
         --set name=photo-caries --set version=2 --test "$data/photo-caries/test.json" \
         --credit "DentalAI by Pawan Valluri, CC BY 4.0"
 }
