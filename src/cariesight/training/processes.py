@@ -2,6 +2,7 @@
 
 import atexit
 import os
+import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
@@ -79,4 +80,6 @@ def _connection() -> Any:
         backend = "cpu:gloo,cuda:nccl" if on_gpus else "gloo"
         distributed.init_process_group(backend, timeout=_LONGEST_WAIT)
         atexit.register(distributed.destroy_process_group)
+        # Gloo's threads free the last message in their own time, and abort if Python has gone.
+        atexit.register(time.sleep, 1)
     return distributed
