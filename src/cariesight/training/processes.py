@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
+from functools import cache
 from typing import Any, Self, TypeVar, cast
 
 from cariesight.core.errors import CariesightError, UsageError
@@ -71,6 +72,7 @@ class Team:
         return [result for part in neighbours for result in part]
 
 
+@cache
 def _connection() -> Any:
     """Made here and not by Fabric, which takes it over, since a run talks before it trains."""
     from torch import cuda, distributed
@@ -80,6 +82,6 @@ def _connection() -> Any:
         backend = "cpu:gloo,cuda:nccl" if on_gpus else "gloo"
         distributed.init_process_group(backend, timeout=_LONGEST_WAIT)
         atexit.register(distributed.destroy_process_group)
-        # Gloo's threads free the last message in their own time, and abort if Python has gone.
-        atexit.register(time.sleep, 1)
+    # Gloo's threads free the last message in their own time, and abort if Python has gone.
+    atexit.register(time.sleep, 1)
     return distributed
